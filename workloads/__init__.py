@@ -1,0 +1,6 @@
+"""Job logs as tables: readers, transforms and generators."""
+
+from workloads.errors import InputError
+from workloads.table import Workload
+
+__all__ = ["InputError", "Workload"]
