@@ -1,0 +1,99 @@
+"""Transforms that move submit times."""
+
+from functools import partial
+from typing import Annotated
+
+import msgspec
+import numpy as np
+
+from workloads.errors import InputError
+from workloads.settings import Duration, Share
+from workloads.table import Column, Workload, factorize
+from workloads.transforms.rows import check_job_count, in_whole_seconds, renamed_dependencies, resubmitted
+from workloads.transforms.selection import selected, share_of
+from workloads.units import MINUTE, WEEK, format_duration
+
+Factor = Annotated[float, msgspec.Meta(ge=1e-6, le=1e6)]
+
+
+def scale_load(workload: Workload, factor: Factor) -> Workload:
+    """Multiply the load by `factor`, by dividing the time between submits."""
+    if factor == 1:
+        return workload
+    submit = workload["submit"]
+    # Rounding first keeps 110 / 1.1, which is 99.999... in floats, from being cut to 99.
+    offsets = in_whole_seconds(np.round((submit - submit.min()) / factor, 9), like=submit)
+    return resubmitted(workload, submit.min() + offsets).with_note(f"load scaled by {factor:g}", len(workload))
+
+
+def shake(workload: Workload, rng: np.random.Generator, amount: Duration = 5 * MINUTE, share: Share = 1.0) -> Workload:
+    """Move the submit times of a share of the jobs by up to `amount` either way, but not before the first submit."""
+    submit = workload["submit"]
+    rows = share_of(selected(workload, None), share, rng)
+    if amount == 0 or not len(rows):
+        return workload
+    shifts = np.zeros(len(workload))
+    shifts[rows] = rng.uniform(-amount, amount, len(rows))
+    if amount >= 1 and np.array_equal(submit, np.floor(submit)):
+        shifts = np.rint(shifts)
+    shaken = resubmitted(workload, np.maximum(submit + shifts, submit.min()))
+    return shaken.with_note(f"submit time moved by up to {format_duration(amount)}", len(rows))
+
+
+def resample(workload: Workload, rng: np.random.Generator, period: Duration = WEEK) -> Workload:
+    """Refill each week of each user with one of that user's weeks, drawn with replacement.
+
+    A user's weeks run from the first with a job to the last, idle ones included, so the expected load stays the same.
+    The log's last, incomplete week stays as it is. Jobs are numbered afresh.
+    """
+    submit = workload["submit"]
+    if period < MINUTE or np.ptp(submit) < 2 * period:
+        span = format_duration(np.ptp(submit))
+        raise InputError(f"the period must be from 1 min to half of the log, which spans {span}. Or use shake.")
+    week = ((submit - submit.min()) // period).astype(np.int64)
+    rows, new_week = _draw_weeks(factorize(workload["user"])[1], week, rng)
+    copies = workload.take(rows)
+    moved = copies["submit"] + (new_week - week[rows]) * period
+    order = np.argsort(moved, kind="stable")
+    renumbered = _renumbered(copies.take(order), (new_week - week[rows])[order])
+    note = f"resampled by user and {'week' if period == WEEK else format_duration(period)}"
+    return resubmitted(renumbered, moved[order]).with_note(note, len(rows))
+
+
+def _draw_weeks(user: Column, week: Column, rng: np.random.Generator) -> tuple[Column, Column]:
+    """The rows to copy, and the week in which each copy is submitted."""
+    incomplete = week == week.max()
+    rows, new_weeks = [np.flatnonzero(incomplete)], [week[incomplete]]
+    order = np.lexsort((week, user))
+    order = order[~incomplete[order]]
+    for own in np.split(order, np.flatnonzero(np.diff(user[order])) + 1):
+        weeks = week[own]
+        check_job_count(weeks[-1] - weeks[0])
+        targets = np.arange(weeks[0], weeks[-1] + 1)
+        sources = rng.choice(targets, len(targets))
+        first = np.searchsorted(weeks, sources)
+        counts = np.searchsorted(weeks, sources, side="right") - first
+        rows.append(own[np.repeat(first - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())])
+        new_weeks.append(np.repeat(targets, counts))
+    return np.concatenate(rows), np.concatenate(new_weeks)
+
+
+def _renumbered(copies: Workload, shift: Column) -> Workload:
+    """Number the copies from 1. Ties between jobs hold among the copies that moved by the same number of weeks."""
+    columns: dict[str, Column | list[str]] = {"job_id": np.arange(1, len(copies) + 1)}
+    shifts = shift.tolist()
+    if "part_of" in copies.columns:
+        columns["part_of"] = [whole and f"{whole}@{by}" for whole, by in zip(copies["part_of"], shifts, strict=True)]
+    if "depends" not in copies.columns:
+        return copies.with_columns(**columns)
+    numbers = {(str(job), by): row + 1 for row, (job, by) in enumerate(zip(copies["job_id"], shifts, strict=True))}
+
+    def number_of(by: int, job: str) -> int | None:
+        return numbers.get((job, by))
+
+    before = copies["depends"].tolist()
+    after = [
+        text and renamed_dependencies(text, partial(number_of, by)) for text, by in zip(before, shifts, strict=True)
+    ]
+    broken = sum(old.count(":") != new.count(":") for old, new in zip(before, after, strict=True))
+    return copies.with_columns(**columns, depends=after).with_note("dependency on another week dropped", broken)
