@@ -1,0 +1,108 @@
+"""Tables with a comma, semicolon, bar or tab between cells."""
+
+import csv
+import io
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain, islice
+from typing import NamedTuple
+
+from workloads.errors import InputError
+from workloads.readers.source import MAX_LINE, Source, read_text
+from workloads.readers.spelling import Spelling
+
+DELIMITERS = "|\t;,"
+_NUMERIC = re.compile(r"([+-]?[\d.,]*\d)(\s?%)?")
+_EXCEL_HINT = re.compile(r'"?sep=."?', re.IGNORECASE)
+
+Row = tuple[int, list[str]]
+"""A line number and the cells."""
+
+
+class Rows(NamedTuple):
+    header: list[str]
+    """As written, without the spaces around each name."""
+    rows: list[Row]
+    """Each as long as the header."""
+
+
+def read_rows(path: str | os.PathLike[str]) -> Rows:
+    """A small table with a header. Blank, comment and title rows are left out, and numbers get a decimal point."""
+    text = read_text(path)
+    delimiter = max(DELIMITERS, key=lambda candidate: _regularity(text, candidate))
+    rows = [
+        (number, [cell.strip() for cell in cells])
+        for number, cells in _csv_rows(str(path), io.StringIO(text), delimiter)
+        if not cells[0].startswith("#") and not _EXCEL_HINT.fullmatch(delimiter.join(cells).rstrip(",;") or "-")
+    ]
+    # A title fills one cell, and a header several.
+    first = next((index for index, (_, cells) in enumerate(rows) if sum(map(bool, cells)) > 1), 0)
+    if not rows:
+        raise InputError(f"{path} has no header row.")
+    header, rows = without_empty_tail(rows[first][1]), rows[first + 1 :]
+    for number, cells in rows:
+        if any(cells[len(header) :]):
+            raise InputError(
+                f"{path}, line {number}: {len(cells)} cells under a header of {len(header)}. Mend the row."
+            )
+        cells[:] = (cells + [""] * len(header))[: len(header)]
+    spelling = Spelling(point_is_sure=delimiter != ";")
+    plain = _with_decimal_points(str(path), rows, spelling)
+    return Rows(header, _with_decimal_points(str(path), rows, spelling) if spelling.needs_second_pass() else plain)
+
+
+def csv_rows(source: Source, delimiter: str) -> Iterator[Row]:
+    """The rows that are not blank. Cells may be quoted, and then hold delimiters and line breaks."""
+    lines = chain.from_iterable(io.StringIO(block, newline="") for block in source.blocks())
+    return _csv_rows(str(source), lines, delimiter)
+
+
+def split_line(line: str, delimiter: str) -> list[str]:
+    """The cells of one line, which may be quoted."""
+    try:
+        return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+    except csv.Error:
+        return []
+
+
+def without_empty_tail(cells: list[str]) -> list[str]:
+    return cells[: max((index + 1 for index, cell in enumerate(cells) if cell.strip()), default=0)]
+
+
+def _csv_rows(name: str, lines: Iterator[str], delimiter: str) -> Iterator[Row]:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    number = 1
+    try:
+        for cells in reader:
+            if cells and (cells[0].strip() or "".join(cells).strip()):
+                yield number, cells
+            number = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"{name}, line {number}: {error}. Look for a quote that is not closed.") from None
+
+
+def _regularity(text: str, delimiter: str) -> int:
+    """How many of the first lines this delimiter cuts into the same number of cells, more than one."""
+    widths = Counter(len(split_line(line, delimiter)) for line in islice(io.StringIO(text), 200))
+    return max((count for width, count in widths.items() if width > 1), default=0)
+
+
+def _with_decimal_points(name: str, rows: list[Row], spelling: Spelling) -> list[Row]:
+    plain = []
+    for number, cells in rows:
+        plain.append((number, [_with_decimal_point(cell, spelling) for cell in cells]))
+        spelling.locate_doubts(f"{name}, line {number}")
+    return plain
+
+
+def _with_decimal_point(cell: str, spelling: Spelling) -> str:
+    if (match := _NUMERIC.fullmatch(cell)) and not match[1].isdigit():
+        with suppress(InputError):  # a list of numbers, or a version
+            value = spelling.number(match[1])
+            if "," in cell or value != float(match[1] if cell.count(".") < 2 else "nan"):
+                return repr(value).removesuffix(".0") + (match[2] or "")
+    return cell

@@ -1,0 +1,102 @@
+"""Makes one log of several files, and gives each job an id of its own."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from workloads.errors import InputError
+from workloads.readers.log import Log
+from workloads.table import Column, Workload
+
+_TIMES = ("submit", "recorded_start", "eligible", "deadline")
+
+
+def join_logs(named_logs: list[tuple[str, Log]]) -> Log:
+    """The rows of all the files in order. A job that several of them hold keeps its most complete record."""
+    if len(named_logs) == 1:
+        return named_logs[0][1]
+    named_logs = [(name, log) for name, log in named_logs if len(log)] or named_logs[:1]
+    _check_alike(named_logs)
+    logs = [log for _, log in named_logs]
+    _count_from_one_origin(logs)
+    names = dict.fromkeys(name for log in logs for name in log.columns)
+    joined = Log(
+        logs[0].format,
+        {name: np.concatenate([log[name] for log in logs]) for name in names},
+        sum((log.notes for log in logs), Counter()),
+        max(log.machine_nodes for log in logs),
+        max(log.machine_cores for log in logs),
+    )
+    repeated = _repeated(joined, np.repeat(np.arange(len(logs)), [len(log) for log in logs]))
+    joined.note("jobs in more than one file, counted once", repeated)
+    joined.keep(~repeated)
+    return joined
+
+
+def occurrences(keys: Iterable[Hashable]) -> Column:
+    """For each key, how many equal ones came before it."""
+    seen: dict[Hashable, int] = {}
+    counts = []
+    for key in keys:
+        seen[key] = seen.get(key, -1) + 1
+        counts.append(seen[key])
+    return np.array(counts, dtype=np.int64)
+
+
+def make_ids_unique(workload: Workload) -> Workload:
+    """The second job with the id 7 becomes 7#2."""
+    ids = workload["job_id"]
+    if (ids.dtype != object and np.all(ids[1:] > ids[:-1])) or len(set(ids.tolist())) == len(ids):
+        return workload
+    names = [str(item) for item in ids.tolist()]
+    taken = set(names)
+    earlier = occurrences(names)
+    for row in np.flatnonzero(earlier).tolist():
+        name = f"{names[row]}#{earlier[row] + 1}"
+        while name in taken:
+            name += "#"
+        taken.add(name)
+        names[row] = name
+    renamed = replace(workload, columns={**workload.columns, "job_id": np.array(names, dtype=object)})
+    return renamed.with_note("repeated job ids, given a suffix such as #2", int(np.count_nonzero(earlier)))
+
+
+def _check_alike(named_logs: list[tuple[str, Log]]) -> None:
+    first_name, first = named_logs[0]
+    for name, log in named_logs[1:]:
+        if log.format.removesuffix("-json") != first.format.removesuffix("-json"):
+            raise InputError(f"{first_name} is {first.format} and {name} is {log.format}. Join logs of one format.")
+        if log.dated != first.dated or ("job_id" in log.columns) != ("job_id" in first.columns):
+            raise InputError(f"Only one of {first_name} and {name} has dates, or job ids. Export them alike.")
+
+
+def _count_from_one_origin(logs: list[Log]) -> None:
+    if logs[0].dated or not all(log.origin for log in logs):
+        return
+    earliest = min(log.origin for log in logs)
+    for log in logs:
+        for name in log.columns.keys() & _TIMES:
+            log.columns[name] = np.where(log[name] >= 0, log[name] + (log.origin - earliest), np.nan)
+        log.note(
+            "times moved to count from the earliest file's UnixStartTime", np.full(len(log), log.origin > earliest)
+        )
+
+
+def _repeated(log: Log, files: Column) -> Column:
+    """The rows that another file has too, or has in a later state."""
+    ids = log["job_id"] if "job_id" in log.columns else log["nodes"] + log["cores"]
+    jobs = list(zip(map(str, ids.tolist()), np.nan_to_num(log["submit"]).tolist(), strict=True))
+    run = np.nan_to_num(log["run"], nan=-1.0)
+    unfinished = np.isin(log["recorded_state"], ["pending", "running", "suspended"]) | (run < 0)
+    # Array tasks can look alike, so the nth such row of one file matches only the nth of another.
+    records = list(zip(jobs, np.where(unfinished, -1.0, run).tolist(), strict=True))
+    nth = occurrences(zip(files.tolist(), records, strict=True)).tolist()
+    most_complete_first = np.lexsort((-run, unfinished))
+    repeated = np.zeros(len(log), dtype=bool)
+    repeated[most_complete_first] = occurrences((records[row], nth[row]) for row in most_complete_first.tolist()) > 0
+    finished_in = {jobs[row]: files[row] for row in np.flatnonzero(~unfinished).tolist()}
+    for row in np.flatnonzero(unfinished).tolist():
+        repeated[row] |= finished_in.get(jobs[row], files[row]) != files[row]
+    return repeated

@@ -1,0 +1,80 @@
+"""How one file spells numbers and dates. `1,234` and `01/02/2024` are settled by its other cells, or refused."""
+
+import re
+
+from workloads.dates import Reading, readings
+from workloads.errors import InputError
+
+_SPACERS = str.maketrans({"\N{MINUS SIGN}": "-", "\N{RIGHT SINGLE QUOTATION MARK}": " ", "'": " "})
+_SPACED = re.compile(r"[+-]?\d{1,3}(?:\s\d{3})+(?:[.,]\d*)?")
+_EITHER = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_BY_DECIMAL_MARK = {
+    decimal: re.compile(
+        rf"[+-]?(?:\d{{1,3}}(?:[{group}]\d{{2,3}})*[{group}]\d{{3}}|\d*)(?:[{decimal}]\d*)?(?:[eE][+-]?\d+)?"
+    )
+    for decimal, group in (".,", ",.")
+}
+
+
+class Spelling:
+    """Learns from the cells that can be read one way only. Ask `needs_second_pass` once all have been seen."""
+
+    def __init__(self, *, point_is_sure: bool = True) -> None:
+        self.point_is_sure = point_is_sure
+        """False for a table with semicolons, in which `1.234` may well be over a thousand."""
+        self.decimal_marks: set[str] = set()
+        self.day_first: bool | None = None
+        self.doubts: dict[str, str] = {}
+        """The first cell that was guessed at, by kind: "number" or "date"."""
+        self.doubt_places: dict[str, str] = {}
+
+    def number(self, text: str) -> float:
+        text = text.translate(_SPACERS).strip()
+        if _SPACED.fullmatch(text):
+            text = "".join(text.split())
+        marks = [mark for mark, form in _BY_DECIMAL_MARK.items() if len(text) < 400 and form.fullmatch(text)]
+        if len(marks) == 1:
+            self.decimal_marks.add(marks[0])
+        elif marks and _EITHER.fullmatch(text):
+            marks = [self._decimal_mark_of(text)]
+        try:
+            return float(text.replace("," if marks[0] == "." else ".", "").replace(",", "."))
+        except (ValueError, IndexError):
+            raise InputError(f"{text[:40]!r} is not a number.") from None
+
+    def date(self, text: str) -> Reading:
+        found = readings(text)
+        if len(found) == 2:
+            if self.day_first is None:
+                self.doubts.setdefault("date", text)
+            return found[self.day_first is False]
+        if (day_first := found[0].day_first) is not None:
+            if self.day_first not in (None, day_first):
+                raise InputError(f"{text!r} has day and month the other way round from earlier dates. Use 2024-01-31.")
+            self.day_first = day_first
+        return found[0]
+
+    def locate_doubts(self, place: str) -> None:
+        """Say where the cells just read stand, for the message if one stays ambiguous."""
+        for kind in self.doubts:
+            self.doubt_places.setdefault(kind, place)
+
+    def needs_second_pass(self) -> bool:
+        """Whether cells were guessed at that can now be read for sure. If they still cannot, that is an error."""
+        if "date" in self.doubts and self.day_first is None:
+            raise self._ambiguous("date", "the day or the month could come first. Write dates like 2024-01-31 08:00:00")
+        if "number" in self.doubts and len(self.decimal_marks) != 1:
+            raise self._ambiguous(
+                "number", "the mark could be for decimals or thousands. Save numbers without grouping"
+            )
+        return bool(self.doubts) or (self.point_is_sure and self.decimal_marks == {","})
+
+    def _decimal_mark_of(self, text: str) -> str:
+        if len(self.decimal_marks) == 1:
+            return next(iter(self.decimal_marks))
+        if "," in text or not self.point_is_sure:
+            self.doubts.setdefault("number", text)
+        return "."
+
+    def _ambiguous(self, kind: str, reason: str) -> InputError:
+        return InputError(f"{self.doubt_places[kind]}: {self.doubts[kind]!r} is ambiguous: {reason}.")
