@@ -1,13 +1,12 @@
 """Choosing jobs: by their properties, by time, or at random."""
 
-from typing import Any
-
 import numpy as np
 
 from workloads.errors import InputError, suggestion
+from workloads.moments import Moment, resolve_moment
 from workloads.settings import Count, Duration, Settings
 from workloads.table import Column, Workload, factorize
-from workloads.units import format_duration, parse_duration
+from workloads.units import format_duration
 
 Names = str | int | list[str | int] | None
 
@@ -70,13 +69,15 @@ def filter_jobs(workload: Workload, where: Selection) -> Workload:
     return workload.keep(mask, "left out by a filter")
 
 
-def window(workload: Workload, start: Any = None, end: Any = None, timezone: str = "UTC") -> Workload:
+def window(
+    workload: Workload, start: Moment | None = None, end: Moment | None = None, timezone: str | None = None
+) -> Workload:
     """Keep the jobs submitted from `start` to just before `end`: offsets from the first submit, or dates."""
     if start is None and end is None:
         raise InputError("give start, end or both.")
     submit = workload["submit"]
-    low = -np.inf if start is None else _moment(start, workload, timezone)
-    high = np.inf if end is None else _moment(end, workload, timezone)
+    low = -np.inf if start is None else resolve_moment(start, workload, "start", timezone)
+    high = np.inf if end is None else resolve_moment(end, workload, "end", timezone)
     if high <= low:
         raise InputError("end must come after start.")
     mask = (submit >= low) & (submit < high)
@@ -94,20 +95,3 @@ def _has_name(values: Column, names: list[str | int], key: str) -> Column:
         raise InputError(f"no job has the {key} {' or '.join(map(repr, sorted(wanted)))}. {advice}")
     matches: Column = np.array([name in wanted for name in present])[codes]
     return matches
-
-
-def _moment(value: object, workload: Workload, timezone: str) -> float:
-    try:
-        return float(workload["submit"].min()) + parse_duration(value)
-    except InputError:
-        pass
-    from datetime import datetime
-    from zoneinfo import ZoneInfo
-
-    try:
-        moment = datetime.fromisoformat(str(value))
-    except ValueError:
-        raise InputError(f"{value!r} is neither an offset, such as 7d, nor a date, such as 2023-03-01.") from None
-    if not workload.dated:
-        raise InputError("this log has no dates. Give offsets from its first submit, such as 7d.")
-    return moment.replace(tzinfo=moment.tzinfo or ZoneInfo(timezone)).timestamp()

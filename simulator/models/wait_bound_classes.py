@@ -1,0 +1,140 @@
+"""Wait bounds for the queues and size classes of a log, and how well they would have held."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from simulator.core.schedule import Schedule
+from simulator.models.wait_bound import Method, Prediction, predict
+from workloads.table import Column, factorize
+
+SIZE_CLASSES = ("1-4", "5-16", "17-64", "65+")
+_LARGEST_IN_CLASS = (4, 16, 64)
+
+
+@dataclass(frozen=True)
+class Waits:
+    """The first start of each job of one log."""
+
+    log: str
+    submit: Column
+    start: Column
+    queue: Column
+    size: Column
+    dated: bool = False
+    left_out: int = 0
+    """Jobs that the log shows starting before their submission."""
+
+    @classmethod
+    def of(cls, schedule: Schedule, log: str) -> "Waits":
+        firsts = schedule.first_rows
+        rows = firsts[schedule["start"][firsts] >= schedule["submit"][firsts]]
+        submit, start, queue, size = (schedule[name][rows] for name in ("submit", "start", "queue", "nodes"))
+        return cls(log, submit, start, queue, size, schedule.dated, len(firsts) - len(rows))
+
+    @cached_property
+    def size_class(self) -> Column:
+        return np.array(SIZE_CLASSES, dtype=object)[np.searchsorted(_LARGEST_IN_CLASS, self.size)]
+
+
+@dataclass(frozen=True)
+class JobClass:
+    """Jobs that share one history. A queue or size class of None takes in all."""
+
+    log: str
+    queue: str | None
+    size_class: str | None
+    submit: Column
+    wait: Column
+    prediction: Prediction
+    dated: bool
+
+    def today(self) -> dict[str, Any]:
+        """The prediction for a job submitted at the end of the log. Too short a history gives no figures."""
+        history, known = self.prediction.history, not math.isnan(self.prediction.bound)
+        return {
+            "log": self.log,
+            "queue": self.queue,
+            "size_class": self.size_class,
+            "bound": self.prediction.bound if known else None,
+            "median": float(np.median(history)) if known else None,
+            "jobs": len(self.wait),
+            "history": len(history),
+            "change_points": len(self.prediction.change_points),
+        }
+
+
+def size_class_of(size: int) -> str:
+    return SIZE_CLASSES[bisect_left(_LARGEST_IN_CLASS, size)]
+
+
+def job_class(waits: Waits, queue: str | None, size_class: str | None, method: Method) -> JobClass:
+    """The jobs of this queue and size class, with the bounds that they would have been given."""
+    mask = np.ones(len(waits.submit), dtype=bool)
+    if queue is not None:
+        mask &= waits.queue == queue
+    if size_class is not None:
+        mask &= waits.size_class == size_class
+    submit, start = waits.submit[mask], waits.start[mask]
+    return JobClass(waits.log, queue, size_class, submit, start - submit, predict(submit, start, method), waits.dated)
+
+
+def job_classes(waits: Waits, queues: Sequence[str], size_classes: Sequence[str], method: Method) -> Iterator[JobClass]:
+    """Each pair of queue and size class that has jobs, among those named; if none are named, among all."""
+    names, codes = factorize(waits.queue)
+    for code, queue in sorted(enumerate(names), key=lambda item: item[1]):
+        if queues and queue not in queues:
+            continue
+        present = set(waits.size_class[codes == code].tolist())
+        for size_class in size_classes or SIZE_CLASSES:
+            if size_class in present:
+                yield job_class(waits, queue, size_class, method)
+
+
+def ranked(classes: Sequence[JobClass]) -> list[JobClass]:
+    """The lowest bound first, and last those with none."""
+    return sorted(classes, key=lambda one: math.inf if math.isnan(one.prediction.bound) else one.prediction.bound)
+
+
+def describe(
+    choices: Sequence[JobClass], classes: Sequence[JobClass], method: Method, *, backtested: bool
+) -> dict[str, Any]:
+    """What `wait-bound --json` prints. `choices` are ranked already; the backtest is that of `classes`."""
+    best = choices[0].today()
+    document = {
+        "bound": best["bound"],
+        "median": best["median"],
+        "quantile": method.quantile,
+        "confidence": method.confidence,
+        "least_history": method.least_history,
+    }
+    if backtested:
+        document |= backtest(classes)
+    return document | {
+        "ranking": [one.today() for one in choices],
+        "classes": [one.today() | (backtest([one]) if backtested else {}) for one in classes],
+    }
+
+
+def backtest(classes: Sequence[JobClass]) -> dict[str, Any]:
+    """How the bounds given at submission held. Jobs that came before their class had a history are not judged."""
+    waits = np.concatenate([np.empty(0), *(one.wait for one in classes)])
+    bounds = np.concatenate([np.empty(0), *(one.prediction.bounds for one in classes)])
+    judged = ~np.isnan(bounds)
+    counts = {"judged": int(judged.sum()), "not_judged": int((~judged).sum())}
+    if not judged.any():
+        return dict.fromkeys(("coverage", "median_bound", "median_wait", "tightness")) | counts
+    waits, bounds = waits[judged], bounds[judged]
+    used = np.divide(waits, bounds, out=np.where(waits > 0, np.inf, 1.0), where=bounds > 0)
+    return {
+        "coverage": float(np.mean(waits <= bounds)),
+        "median_bound": float(np.median(bounds)),
+        "median_wait": float(np.median(waits)),
+        "tightness": float(np.mean(np.minimum(used, 1))),
+        **counts,
+    }

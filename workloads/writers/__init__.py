@@ -1,0 +1,68 @@
+"""Writes a workload as SWF, CSV or Parquet."""
+
+import gzip
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from workloads.csv_text import write_csv
+from workloads.errors import InputError
+from workloads.files import replacing
+from workloads.table import UNKNOWN, Column, Workload
+from workloads.writers.swf import write_swf
+
+_SUFFIXES = (".swf", ".swf.gz", ".csv", ".csv.gz", ".parquet")
+
+
+def output_format(path: Path) -> str:
+    """The format that the end of a file's name asks for."""
+    for suffix in _SUFFIXES:
+        if path.name.lower().endswith(suffix):
+            return suffix.split(".")[1]
+    raise InputError(f"Cannot tell the format to write from the name {path}. End it in {', '.join(_SUFFIXES)}.")
+
+
+def write_trace(workload: Workload, path: Path) -> list[str]:
+    """Write the jobs, replacing `path` only once all is written. Returns a sentence for each thing that was lost."""
+    format = output_format(path)
+    with replacing(path) as draft:
+        if format == "parquet":
+            _write_parquet(_in_order(workload), draft)
+            return _lost_machine(workload, "Parquet")
+        with _open_text(draft) as stream:
+            if format == "swf":
+                return write_swf(stream, workload)
+            write_csv(stream, _in_order(workload))
+            return _lost_machine(workload, "CSV")
+
+
+def _in_order(workload: Workload) -> dict[str, Column]:
+    return {name: workload[name] for name in UNKNOWN if name in workload.columns}
+
+
+def _lost_machine(workload: Workload, format: str) -> list[str]:
+    size = workload.machine_cores or workload.machine_nodes
+    return [f"{format} does not hold the machine's size. Replay it with --nodes {size}."] if size else []
+
+
+@contextmanager
+def _open_text(path: Path) -> Iterator[TextIO]:
+    with path.open("wb") as file:
+        # With no name or time in the gzip header, the same jobs give the same bytes.
+        compressed = path.suffix.lower() == ".gz"
+        binary = gzip.GzipFile(filename="", mode="wb", compresslevel=6, fileobj=file, mtime=0) if compressed else file
+        with io.TextIOWrapper(binary, encoding="utf-8", errors="backslashreplace", newline="") as stream:
+            yield stream
+
+
+def _write_parquet(columns: dict[str, Column], path: Path) -> None:
+    try:
+        import pyarrow
+        import pyarrow.parquet
+    except ImportError:
+        raise InputError("Parquet needs pyarrow: pip install 'schedsim[parquet]'. Or write CSV.") from None
+    table = pyarrow.table({name: pyarrow.array(values, from_pandas=True) for name, values in columns.items()})
+    with path.open("wb") as file:
+        pyarrow.parquet.write_table(table, file)
