@@ -1,0 +1,1 @@
+"""The built-in policies. Use them by name: `simulate(workload, policy="easy")`."""

@@ -6,7 +6,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, SupportsInt
 
 import numpy as np
 from numpy.typing import NDArray
@@ -79,7 +79,7 @@ class Workload:
 
         Jobs with no submit time, run time or size are skipped and counted. Negative numbers mean "not known".
         """
-        typed = {name: _typed(name, values) for name, values in columns.items()}
+        typed = {name: typed_column(name, values) for name, values in columns.items()}
         lengths = {len(values) for values in typed.values()}
         if len(lengths) != 1:
             raise InputError("A workload needs columns of one length: at least submit, run, and nodes or cores.")
@@ -116,12 +116,12 @@ class Workload:
 
     def with_columns(self, **columns: Iterable[Any]) -> Workload:
         """A copy with these columns added or replaced."""
-        typed = {name: _typed(name, values) for name, values in columns.items()}
+        typed = {name: typed_column(name, values) for name, values in columns.items()}
         if any(len(values) != len(self) for values in typed.values()):
             raise InputError(f"A new column needs one value for each of the {len(self)} jobs.")
         return replace(self, columns={**self.columns, **typed})
 
-    def with_note(self, note: str, count: int) -> Workload:
+    def with_note(self, note: str, count: SupportsInt) -> Workload:
         """A copy which says that `note` applied to `count` jobs, if any."""
         return replace(self, notes=dict(Counter(self.notes) + Counter({note: int(count)})))
 
@@ -151,7 +151,7 @@ def _unknown(name: str) -> float | int | str | bool:
     return UNKNOWN[name]
 
 
-def _typed(name: str, values: Iterable[Any]) -> Column:
+def typed_column(name: str, values: Iterable[Any]) -> Column:
     unknown = _unknown(name)
     given = values if isinstance(values, np.ndarray) else np.array(list(values), dtype=object)
     if isinstance(unknown, str):

@@ -5,8 +5,12 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
 
 import click
+
+if TYPE_CHECKING:
+    from rich.progress import Progress, TaskID
 
 _QUIET_SECONDS = 1.0
 
@@ -55,7 +59,7 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[objec
 def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
     """Yield a function to call with (done, total). A bar appears on a terminal once the work has proved long."""
     began = time.monotonic()
-    shown = []
+    shown: list[tuple[Progress, TaskID]] = []
     with ExitStack() as stack:
 
         def update(done: int, total: int) -> None:

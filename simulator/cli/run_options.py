@@ -1,0 +1,64 @@
+"""The options that define a run, shared by the commands that simulate."""
+
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from simulator.cli.reader_options import reader_options
+from simulator.experiments.config_files import parse_setting
+
+_FILE = click.Path(dir_okay=False)
+_OPTIONS = (
+    click.option("--trace", multiple=True, type=_FILE, help="A job log. Repeat it if several files make one log."),
+    click.option("--nodes", type=click.IntRange(min=1), help="The machine's nodes. By default, from the log."),
+    click.option("--cores-per-node", type=click.IntRange(min=1), help="By default, from the log."),
+    click.option("--slurm-conf", type=_FILE, help="Take the machine and the scheduler's settings from a slurm.conf."),
+    click.option("--slurm-assoc", type=_FILE, help="The output of `sacctmgr -P show assoc`."),
+    click.option("--slurm-qos", type=_FILE, help="The output of `sacctmgr -P show qos`."),
+    click.option("--slurm-reservations", type=_FILE, help="The output of `sacctmgr -P show reservation`."),
+    click.option("--infer-outages", is_flag=True, help="Add outages where the recorded machine stood empty."),
+    click.option("--set", "assignments", multiple=True, metavar="KEY=VALUE", help="Set any config key."),
+    click.option("--seed", type=click.IntRange(min=0), help="The seed of every random choice."),
+)
+_KEYS = {
+    "trace": "workload.trace",
+    "nodes": "cluster.nodes",
+    "cores_per_node": "cluster.cores_per_node",
+    "slurm_conf": "slurm.conf",
+    "slurm_assoc": "slurm.assoc",
+    "slurm_qos": "slurm.qos",
+    "slurm_reservations": "slurm.reservations",
+    "infer_outages": "infer_outages",
+    "seed": "seed",
+}
+
+config_argument = click.argument("config", required=False, type=click.Path(dir_okay=False, path_type=Path))
+policy_option = click.option(
+    "--policy", metavar="NAME|FILE.py:Class", help="See `schedsim policies`. By default, easy."
+)
+
+
+def run_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds the options, and passes them on as one parameter, `settings`: dotted config keys, with --set last."""
+
+    @wraps(command)
+    def with_settings(reader: dict[str, Any], assignments: tuple[str, ...], **given: Any) -> None:
+        flags = {key: given.pop(name) for name, key in _KEYS.items()}
+        settings = {
+            key: value for key, value in flags.items() if value is not None and value is not False and value != ()
+        }
+        settings |= {f"workload.{name}": value for name, value in reader.items()}
+        command(settings=settings | dict(map(parse_setting, assignments)), **given)
+
+    decorated = reader_options(with_settings)
+    for option in reversed(_OPTIONS):
+        decorated = option(decorated)
+    return decorated
+
+
+def with_policy(policy: str | None, settings: dict[str, Any]) -> dict[str, Any]:
+    """`settings` with --policy in front, so that --set can give that policy options."""
+    return settings if policy is None else {"policy": policy} | settings

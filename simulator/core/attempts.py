@@ -1,0 +1,60 @@
+"""The engine's record of attempts, kept cheaply during the run and turned into columns after it."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from workloads import Workload
+from workloads.table import Column
+
+_FIELDS = {"job": np.int64, "start": float, "limit": float, "nodes": np.int64, "cores": np.int64, "reason": object}
+_FROM_JOB = (
+    "user",
+    "account",
+    "queue",
+    "qos",
+    "name",
+    "eligible",
+    "deadline",
+    "part_of",
+    "recorded_start",
+    "recorded_state",
+)
+
+
+class Ending(NamedTuple):
+    """An attempt that was not simply the whole job. Work is in undisturbed seconds."""
+
+    state: str
+    work: float
+    useful: float
+
+
+class Attempts:
+    """A row per attempt, in the order in which they started."""
+
+    def __init__(self) -> None:
+        self.starts: list[Any] = []
+        """The values of `_FIELDS`, row after row: one flat list costs far less than a tuple per row."""
+        self.ends: list[float] = []
+        self.endings: dict[int, Ending] = {}
+        self.extra: list[int] = []
+
+    def columns(self, jobs: Workload) -> dict[str, Column]:
+        """The schedule's columns."""
+        own = {
+            name: np.array(self.starts[i :: len(_FIELDS)], dtype=kind) for i, (name, kind) in enumerate(_FIELDS.items())
+        }
+        job, rows = own["job"], len(self.ends)
+        run = jobs["run"][job]
+        state, work, useful = np.array(["completed"], dtype=object).repeat(rows), run.copy(), run.copy()
+        for row, ending in self.endings.items():
+            state[row], work[row], useful[row] = ending
+        columns = {"job_id": jobs["job_id"][job], "submit": jobs["submit"][job], "end": np.array(self.ends), **own}
+        columns |= {"state": state, "run": run, "work": work, "useful": useful}
+        columns |= {name: jobs[name][job] for name in _FROM_JOB if name in jobs.columns}
+        if "cpu_time" in jobs.columns:
+            columns["cpu_time"] = jobs["cpu_time"][job] * np.divide(work, run, out=np.ones(rows), where=run > 0)
+        if self.extra:
+            columns["extra"] = np.isin(np.arange(rows), self.extra)
+        return columns

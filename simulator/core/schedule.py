@@ -1,0 +1,93 @@
+"""A recorded log and a simulated run are the same type: a table with a row per attempt."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from simulator.core.allocations import Allocations
+from simulator.core.cluster import Cluster
+from simulator.core.demand import size_jobs
+from simulator.core.views import Block
+from workloads import InputError, Workload
+from workloads.table import Column, unknown_column
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+_LEADING = ("job_id", "submit", "start", "end", "nodes", "cores", "state")
+
+
+@dataclass(frozen=True, eq=False)
+class Schedule:
+    """Attempts in the order in which they started.
+
+    Every schedule has the columns job_id, submit, start, end, nodes, cores, state, limit, run, work, useful, and
+    `job`, a number that the attempts of one job share (ids in real logs repeat). docs/results.md describes them.
+    """
+
+    columns: Mapping[str, Column]
+    cluster: Cluster
+    name: str = ""
+    dated: bool = False
+    simulated: bool = True
+    blocks: tuple[Block, ...] = ()
+    """The reservations and outages that began during the run."""
+    find_nodes: Callable[[], Allocations] | None = field(default=None, repr=False)
+    """Numbering the nodes costs about as much as the run, so it waits until someone asks."""
+
+    @classmethod
+    def recorded(cls, workload: Workload, cluster: Cluster) -> Schedule:
+        """What the log says happened, on a resolved cluster. Jobs with no recorded start are not in it."""
+        rows = np.flatnonzero(~np.isnan(workload["recorded_start"]))
+        if not len(rows):
+            raise InputError(f"{workload.name} records no start times. Replay it with `schedsim run`, and use that.")
+        rows = rows[np.argsort(workload["recorded_start"][rows], kind="stable")]
+        jobs = size_jobs(workload, cluster).take(rows)
+        start, run = jobs["recorded_start"], jobs["run"]
+        columns = {name: values for name, values in jobs.columns.items() if not name.startswith("recorded_")}
+        columns |= {"job": rows, "start": start, "end": start + run, "work": run, "useful": run}
+        columns |= {"state": jobs["recorded_state"], "limit": jobs["limit"]}
+        return cls(columns, cluster, workload.name, workload.dated, simulated=False)
+
+    def __len__(self) -> int:
+        return len(self.columns["start"])
+
+    def __getitem__(self, name: str) -> Column:
+        """A column. One that a workload may have, but this one had not, comes back as unknown."""
+        return self.columns[name] if name in self.columns else unknown_column(name, len(self))
+
+    @property
+    def slots(self) -> Column:
+        """The slots that each attempt held: its cores, or none for an extra job."""
+        return np.where(self["extra"], 0, self["cores"]) if "extra" in self.columns else self["cores"]
+
+    @cached_property
+    def first_rows(self) -> Column:
+        """Each job's first attempt."""
+        return self._job_rows(slice(None))
+
+    @cached_property
+    def last_rows(self) -> Column:
+        """Each job's last attempt, job by job as in `first_rows`."""
+        return self._job_rows(slice(None, None, -1))
+
+    @cached_property
+    def allocations(self) -> Allocations | None:
+        """Where each attempt ran; None for a recorded log."""
+        return self.find_nodes() if self.find_nodes else None
+
+    def table(self) -> dict[str, Column]:
+        """The columns of jobs.csv."""
+        table = {name: self.columns[name] for name in _LEADING} | dict(self.columns)
+        if self.allocations is not None:
+            table["node_ids"] = self.allocations.to_text(len(self))
+        return table
+
+    def _job_rows(self, direction: slice) -> Column:
+        rows: Column = np.arange(len(self))[direction][np.unique(self["job"][direction], return_index=True)[1]]
+        return rows

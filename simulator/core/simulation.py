@@ -1,0 +1,136 @@
+"""Assembles an engine from a workload, a cluster and a policy, and runs it into a schedule."""
+
+from __future__ import annotations
+
+import math
+import traceback
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from simulator.core.allocations import Allocations, first_fit_afterwards
+from simulator.core.calendar import Calendar, Series, resolve_series
+from simulator.core.cluster import Cluster
+from simulator.core.demand import Limits, make_demand
+from simulator.core.engine import Engine, Progress
+from simulator.core.errors import PolicyError
+from simulator.core.planner import CountPlanner
+from simulator.core.policy import Policy
+from simulator.core.schedule import Schedule
+from simulator.core.slowdown import Pacer, Slowdown
+from workloads import InputError, Workload
+
+_CORE = Path(__file__).parent
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A schedule, with the account of the jobs behind it."""
+
+    schedule: Schedule
+    jobs: Workload
+    """The jobs as the engine got them; the schedule's `job` is a row of this."""
+    rejected: Counter[str]
+    tracked_nodes: bool
+    """Whether the engine chose nodes as it went, rather than counting them."""
+
+
+def run_engine(
+    workload: Workload,
+    cluster: Cluster,
+    policy: Policy,
+    *,
+    policy_name: str,
+    slowdowns: Sequence[Slowdown] = (),
+    limits: Limits,
+    seed: int,
+    timezone: str | None = None,
+    progress: Progress | None = None,
+) -> Outcome:
+    """Simulate on a resolved cluster."""
+    series = resolve_series(cluster, workload, seed, timezone)
+    demand = make_demand(workload, cluster, limits, series)
+    jobs = demand.jobs
+    if not len(jobs):
+        raise _nothing_ran(workload, demand.rejected)
+    capacity = _slots_under_ceiling(cluster, policy.ceiling)
+    pacer = Pacer(slowdowns) if slowdowns else None
+    tracks_nodes = policy.uses_nodes or any(model.uses_nodes for model in slowdowns) or _nodes_differ(cluster, series)
+    engine = Engine(
+        jobs=jobs,
+        views=demand.views(capacity),
+        cluster=cluster,
+        planner=_node_planner(cluster, capacity, pacer) if tracks_nodes else CountPlanner(capacity),
+        calendar=Calendar(series, float(jobs["submit"][0]), float(jobs["limit"].max())),
+        pacer=pacer,
+        policy=policy,
+        policy_name=policy_name,
+        kill_at_limit=limits.overrun == "kill",
+        seed=seed,
+        progress=progress,
+    )
+    try:
+        for model in slowdowns:
+            model.begin(cluster, jobs, seed)
+        engine.run()
+    except (InputError, MemoryError):
+        raise
+    except (Exception, SystemExit) as error:
+        raise _blame(error, engine) from error
+    rejected = demand.rejected + engine.rejected
+    if not engine.attempts.ends:
+        raise _nothing_ran(workload, rejected)
+    return Outcome(_schedule(engine, jobs, cluster, slowdowns), jobs, rejected, tracks_nodes)
+
+
+def _slots_under_ceiling(cluster: Cluster, ceiling: float) -> int:
+    if not 0 < ceiling <= 1:
+        raise InputError(f"A policy's ceiling must be above 0 and at most 1, not {ceiling}.")
+    return max(1, math.floor(ceiling * cluster.slot_count + 1e-9))
+
+
+def _nodes_differ(cluster: Cluster, series: list[Series]) -> bool:
+    """Whether it can matter which nodes a job gets."""
+    return (
+        len(cluster.groups) > 1
+        or cluster.shared
+        or cluster.placement != "first_fit"
+        or cluster.load_threshold is not None
+        or any(one.first.node_ids is not None or one.first.users for one in series)
+    )
+
+
+def _node_planner(cluster: Cluster, capacity: int, pacer: Pacer | None) -> CountPlanner:
+    from simulator.core.nodes.planner import NodePlanner
+
+    return NodePlanner(cluster, capacity, pacer.cpu_load if pacer else lambda: None)
+
+
+def _schedule(engine: Engine, jobs: Workload, cluster: Cluster, slowdowns: Sequence[Slowdown]) -> Schedule:
+    columns = engine.attempts.columns(jobs)
+    for model in slowdowns:
+        columns |= model.columns(len(columns["start"]))
+    tracked = engine.planner.allocations()
+    if tracked is None:
+        find = partial(first_fit_afterwards, columns["start"], columns["end"], columns["nodes"], cluster.node_count)
+    else:
+        find = partial(Allocations, **vars(tracked))
+    return Schedule(columns, cluster, jobs.name, jobs.dated, blocks=tuple(engine.calendar.begun), find_nodes=find)
+
+
+def _nothing_ran(workload: Workload, rejected: Counter[str]) -> InputError:
+    reasons = "; ".join(f"{count:,} {reason}" for reason, count in (Counter(workload.skipped) + rejected).items())
+    return InputError(f"No job of {workload.name} can run ({reasons or 'it has none'}). Check the log and the cluster.")
+
+
+def _blame(error: BaseException, engine: Engine) -> PolicyError:
+    """An error that points to the last line outside the engine and its libraries, which is the plug-in's."""
+    frames = traceback.extract_tb(error.__traceback__)
+    outside = [f for f in frames if _CORE not in Path(f.filename).parents and "site-packages" not in f.filename]
+    frame = (outside or frames)[-1]
+    return PolicyError(
+        f"The run under policy {engine.policy_name} failed at time {engine.now:.15g}: {type(error).__name__}: {error}\n"
+        f"  {frame.filename}, line {frame.lineno}, in {frame.name}: {frame.line}"
+    )

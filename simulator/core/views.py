@@ -1,0 +1,80 @@
+"""What a policy may know about jobs and reservations. Nothing here shows a job's true run time."""
+
+import math
+from typing import Literal
+
+import msgspec
+
+from workloads.table import Column
+
+
+class JobView(msgspec.Struct, frozen=True, eq=False, gc=False):
+    """A job as it was submitted. Times are seconds and memory is megabytes; unknown numbers are NaN."""
+
+    index: int
+    """Its place in submit order, from 0: the usual tie-breaker."""
+    id: int | str
+    submit: float
+    limit: float
+    nodes: int
+    """The fewest nodes that it needs."""
+    cores: int
+    """The fewest slots that it will hold."""
+    claim: int
+    """What it takes from `Planner.free`: its cores, or all that is under the policy's ceiling if that is less."""
+    user: str = ""
+    queue: str = ""
+    account: str = ""
+    qos: str = ""
+    name: str = ""
+    memory: float = math.nan
+    gpus: int = 0
+    features: str = ""
+    exclusive: bool = False
+    any_nodes: bool = False
+    """Its cores may lie on any number of nodes."""
+    reservation: str = ""
+    eligible: float = math.nan
+    depends: str = ""
+    priority: float = 0.0
+    nice: int = 0
+    deadline: float = math.nan
+    min_limit: float = math.nan
+    checkpoint: float = math.nan
+    """The seconds that resuming from a checkpoint costs, if it can checkpoint."""
+    part_of: str = ""
+    attempt: int = 1
+
+
+class RunView(msgspec.Struct, frozen=True, eq=False, gc=False):
+    """A running attempt of a job."""
+
+    job: JobView
+    row: int
+    """Its row in the schedule."""
+    start: float
+    limit_end: float
+    """Its start plus its granted limit. It is expected to end at `max(limit_end, now)`."""
+    nodes: int
+    cores: int
+    nice: int = 0
+    extra: bool = False
+    """An opportunistic job, which holds no slots."""
+    node_ids: Column | None = None
+    node_cores: Column | None = None
+    """Its nodes, and its cores on each. None unless the run tracks nodes: see `Policy.uses_nodes`."""
+
+
+class Block(msgspec.Struct, frozen=True):
+    """One occurrence of a reservation or an outage."""
+
+    name: str
+    kind: Literal["reservation", "outage"]
+    start: float
+    end: float
+    node_ids: tuple[int, ...] | None = None
+    """None for the whole machine."""
+    users: tuple[str, ...] = ()
+    """Whose jobs may run on the nodes meanwhile."""
+    requeue: bool = True
+    """Whether the jobs that an outage hits are queued again."""

@@ -1,0 +1,115 @@
+"""A finished run, and the folder in which it is stored."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+from msgspec.structs import replace
+
+from simulator.core.allocations import Allocations
+from simulator.core.cluster import Cluster
+from simulator.core.schedule import Schedule
+from simulator.core.views import Block
+from simulator.experiments.config import Config, WorkloadSettings
+from simulator.experiments.config_files import dump_config, load_config
+from simulator.experiments.folders import finish_pending, writing_folder
+from workloads import InputError, Workload
+from workloads.csv_text import unguard_text, write_csv
+from workloads.table import UNKNOWN, Column, typed_column
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FORMAT_VERSION = 1
+_TEXT_COLUMNS = {"state", "reason", "node_ids"} | {name for name, unknown in UNKNOWN.items() if unknown == ""}
+_WHOLE_COLUMNS = {"job", "nodes", "cores"}
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """A run: its `jobs` and `summary`, and the `schedule` and `config` behind them."""
+
+    schedule: Schedule = field(repr=False)
+    summary: Mapping[str, Any] = field(repr=False)
+    """As summary.json."""
+    config: Config = field(repr=False)
+    workload: Workload | None = field(default=None, repr=False)
+    """The jobs, if they were passed as an object and so are not in the config."""
+
+    @cached_property
+    def jobs(self) -> pd.DataFrame:
+        """As jobs.csv: a row per attempt."""
+        import pandas as pd
+
+        return pd.DataFrame(self.schedule.table())
+
+    def save(self, folder: str | Path) -> None:
+        """Write the result folder, without a report. Earlier results there stay whole if this fails."""
+        with writing_folder(Path(folder)) as draft:
+            write_result(self, draft)
+
+
+def write_result(result: Result, folder: Path) -> None:
+    """Write a result's files into an empty folder."""
+    config = result.config
+    tables = {"jobs.csv": result.schedule.table()}
+    if result.workload is not None:
+        tables["workload.csv"] = dict(result.workload.columns)
+        config = replace(config, workload=WorkloadSettings(trace="workload.csv", transforms=config.workload.transforms))
+    for name, table in tables.items():
+        with (folder / name).open("w", encoding="utf-8", newline="") as stream:
+            write_csv(stream, table)
+    (folder / "config.yaml").write_text(dump_config(config), encoding="utf-8")
+    (folder / "summary.json").write_text(json.dumps(result.summary, indent=1, allow_nan=False), encoding="utf-8")
+
+
+def load_result(folder: str | Path) -> Result:
+    """The result that `schedsim run` or `Result.save` stored in a folder."""
+    folder = Path(folder)
+    try:
+        finish_pending(folder)
+        summary = json.loads((folder / "summary.json").read_text(encoding="utf-8-sig"))
+        if summary["format_version"] > FORMAT_VERSION:
+            raise InputError(f"{folder} was written by a later schedsim, {summary['version']}. Upgrade to open it.")
+        columns = _read_jobs(folder / "jobs.csv")
+        if len(columns["start"]) != sum(summary["attempts"].values()):
+            raise InputError(f"{folder / 'jobs.csv'} does not have the rows that summary.json counts. Run it again.")
+        schedule = Schedule(
+            {name: values for name, values in columns.items() if name != "node_ids"},
+            msgspec.convert(summary["cluster"], Cluster),
+            summary["input"]["name"],
+            summary["input"]["dated"],
+            blocks=msgspec.convert(summary["reservations"], tuple[Block, ...]),
+            find_nodes=partial(Allocations.from_text, columns["node_ids"]),
+        )
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(f"Cannot read {error.filename}: {error.strerror}. Give a folder that `run` wrote.") from None
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        raise InputError(f"{folder} holds no whole result of a run ({type(error).__name__}: {error}).") from None
+    return Result(schedule, summary, load_config(folder / "config.yaml"))
+
+
+def _read_jobs(path: Path) -> dict[str, Column]:
+    import pandas as pd
+
+    text = dict.fromkeys(_TEXT_COLUMNS, object)
+    names = pd.read_csv(path, nrows=0).columns
+    blank = {name: [""] for name in names if name not in text}
+    frame = pd.read_csv(path, dtype=text, keep_default_na=False, na_values=blank, float_precision="round_trip")
+    columns = {}
+    for name in names:
+        if name in text:
+            columns[name] = frame[name].map(unguard_text).to_numpy(dtype=object)
+        elif frame[name].dtype == bool:
+            columns[name] = frame[name].to_numpy()
+        else:
+            columns[name] = frame[name].to_numpy(dtype="int64" if name in _WHOLE_COLUMNS else "float64")
+    return columns | {"job_id": typed_column("job_id", columns["job_id"])}

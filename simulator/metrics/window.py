@@ -1,0 +1,30 @@
+"""The span of time that is measured."""
+
+from __future__ import annotations
+
+from math import inf
+from typing import NamedTuple
+
+from simulator.core.schedule import Schedule
+from workloads import InputError
+from workloads.table import Column
+
+
+class Window(NamedTuple):
+    """Figures about jobs count those submitted in [start, end); figures about the machine cover that time."""
+
+    start: float = -inf
+    end: float = inf
+
+    def holds(self, times: Column) -> Column:
+        return (times >= self.start) & (times < self.end)
+
+    def span(self, schedule: Schedule) -> tuple[float, float]:
+        """The part of the window between the first submission and the last end."""
+        first, last = float(schedule["submit"].min()), float(schedule["end"].max())
+        if self.start > last or self.end <= first:
+            raise InputError(f"metrics.window lies outside the run, which goes from {first:.15g} to {last:.15g}.")
+        return max(first, self.start), min(last, self.end)
+
+
+WHOLE_RUN = Window()

@@ -1,0 +1,73 @@
+"""What all plots share. Figures are made without pyplot, so they need no display and leave no global state."""
+
+import warnings
+from datetime import UTC
+from pathlib import Path
+
+import numpy as np
+from matplotlib import dates
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from workloads import InputError
+from workloads.files import replacing
+from workloads.table import Column
+from workloads.units import DAY, HOUR, MINUTE
+
+# Okabe and Ito's palette, which stays distinct to the colour-blind.
+COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#F0E442", "#666666")
+BLUE, ORANGE, GREEN, RED, PINK, SKY, YELLOW, GREY = COLOURS
+DPI = 110
+_LONGEST_LABEL = 40
+
+
+def new_figure(rows: int = 1, *, height: float = 3.6, share_x: bool = True) -> tuple[Figure, list[Axes]]:
+    """A figure with `rows` plots, one above the other."""
+    figure = Figure(figsize=(9, height), dpi=DPI, layout="constrained")
+    panels: list[Axes] = list(figure.subplots(rows, sharex=share_x, squeeze=False)[:, 0])
+    for axes in panels:
+        axes.set_prop_cycle(color=COLOURS)
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.grid(color="#E5E5E5", linewidth=0.6)
+        axes.set_axisbelow(True)
+    return figure, panels
+
+
+def plain(text: object) -> str:
+    """A user's text as a label: never mathematics, never hidden from a legend, and of a length that fits."""
+    shown = "".join(char if char.isprintable() else " " for char in str(text))
+    if len(shown) > _LONGEST_LABEL:
+        shown = shown[: _LONGEST_LABEL - 1] + "…"
+    return (" " if shown.startswith("_") else "") + shown.replace("$", r"\$")
+
+
+def duration_unit(longest: float) -> tuple[float, str]:
+    """The seconds in, and the name of, a unit that suits durations up to `longest`."""
+    units = ((DAY, "days"), (HOUR, "hours"), (MINUTE, "minutes"))
+    return next((unit for unit in units if longest >= 4 * unit[0]), (1.0, "seconds"))
+
+
+class TimeAxis:
+    """Labels an x axis with dates, or with the time since `start`. Call it on times to get their places."""
+
+    def __init__(self, axes: Axes, start: float, end: float, dated: bool) -> None:
+        self._unit, name = (DAY, "") if dated else duration_unit(end - start)
+        self._origin = 0.0 if dated else start
+        if dated:
+            locator = dates.AutoDateLocator(tz=UTC)
+            axes.xaxis.set_major_locator(locator)
+            axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, tz=UTC))
+        axes.set_xlabel("Date (UTC)" if dated else f"Time ({name})")
+        axes.set_xlim(float(self(start)), float(self(max(end, start + 1))))
+
+    def __call__(self, times: Column | float) -> Column:
+        return np.asarray((np.asarray(times) - self._origin) / self._unit)
+
+
+def save_figure(figure: Figure, path: Path) -> None:
+    """Write a figure in the format that the path's suffix names."""
+    if path.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise InputError(f"Cannot write a plot to {path}. End the name in .png, .svg or .pdf.")
+    with replacing(path) as draft, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # a name in a script that the font lacks
+        figure.savefig(draft)

@@ -1,0 +1,79 @@
+"""How a summary's figures are put in words, the same in the terminal and in the report."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from workloads.units import format_duration
+
+HEADLINE = {
+    "makespan": "Makespan",
+    "makespan_lower_bound": "Lower bound on makespan",
+    "utilization": "Utilization",
+    "cpu_utilization": "CPU utilization",
+    "time_above_95": "Time above 95% use",
+    "drain_loss": "Drain loss",
+    "mean_wait": "Mean wait",
+    "median_wait": "Median wait",
+    "p95_wait": "95th percentile wait",
+    "max_wait": "Longest wait",
+    "mean_eligible_wait": "Mean wait from eligibility",
+    "mean_requeued_time": "Mean time requeued",
+    "mean_bounded_slowdown": "Mean bounded slowdown",
+    "mean_queue_length": "Mean queue length",
+    "max_queue_length": "Longest queue",
+    "deadlines_missed": "Deadlines missed",
+}
+_STANDARD_SECTIONS = {"input", "jobs", "skipped", "rejected", "notes", "cluster", "window", "attempts"}
+# A key's name gives its unit.
+_SHARE = re.compile(r"(utilization|efficiency|share|loss|missed|time_above_95|relative_error)$")
+_SECONDS = re.compile(r"(^makespan.*|wait|_time|start_error)$")
+
+
+def format_figure(key: str, value: object) -> str:
+    """The value of a summary key, with its unit."""
+    if not isinstance(value, int | float) or isinstance(value, bool):
+        return "not known" if value is None else str(value)
+    if _SHARE.search(key):
+        return f"{value:.1%}"
+    if _SECONDS.search(key):
+        return format_duration(value)
+    return f"{value:,.0f}" if isinstance(value, int) or abs(value) >= 1000 else f"{value:,.2f}"
+
+
+def figure_label(key: str) -> str:
+    words = " ".join(word.upper() if word in ("cpu", "qos", "ceil", "alice") else word for word in key.split("_"))
+    return HEADLINE.get(key, words[:1].upper() + words[1:])
+
+
+def headline_rows(summary: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """The main figures, without those that do not apply to this run."""
+    shown = [key for key in HEADLINE if summary[key] is not None and (summary[key] or key != "mean_requeued_time")]
+    return [(HEADLINE[key], format_figure(key, summary[key])) for key in shown]
+
+
+def extra_sections(summary: Mapping[str, Any]) -> Iterator[tuple[str, list[tuple[str, str]]]]:
+    """The title and the plain figures of each section that a policy or a model added."""
+    for name, section in summary.items():
+        if isinstance(section, Mapping) and name not in _STANDARD_SECTIONS and not name.startswith("by_"):
+            plain = {key: value for key, value in section.items() if not isinstance(value, Mapping | list)}
+            yield figure_label(name), [(figure_label(key), format_figure(key, value)) for key, value in plain.items()]
+
+
+def machine_sentence(cluster: Mapping[str, Any]) -> str:
+    nodes = sum(group["nodes"] for group in cluster["groups"])
+    cores = sum(group["nodes"] * group.get("cores", 1) for group in cluster["groups"])
+    return f"{nodes:,} node{'s' * (nodes > 1)}" + (f" with {cores:,} cores" if cores != nodes else "")
+
+
+def account_of_jobs(summary: Mapping[str, Any]) -> list[str]:
+    """What became of every job, and what was assumed."""
+    jobs, window = summary["jobs"], summary["window"]
+    lines = ["Jobs: " + ", ".join(f"{jobs[key]:,} {key}" for key in ("read", "simulated", "skipped", "rejected")) + "."]
+    for fate in ("skipped", "rejected"):
+        lines += [f"  {count:,} {fate}: {reason}" for reason, count in summary[fate].items()]
+    lines += [f"  {count:,} ended as {state}" for state, count in summary["attempts"].items() if state != "completed"]
+    lines += [f"  {count:,} noted: {note}" for note, count in summary["notes"].items()]
+    if not window["whole_run"]:
+        lines.append(f"The figures cover the measurement window, in which {window['jobs']:,} jobs were submitted.")
+    return lines + list(summary["assumed"])
