@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from workloads.errors import InputError, suggestion
 from workloads.readers.detect import detect_format
 from workloads.readers.joining import join_logs, make_ids_unique
-from workloads.readers.log import Log, Options
+from workloads.readers.log import Log, Options, naming
 from workloads.readers.source import Source
 from workloads.table import Workload
 
@@ -82,7 +82,13 @@ def _read_file(source: Source, format: str | None, options: Options) -> Log:
 def _finish(log: Log, origin: str, name: str, sha256: str) -> Workload:
     if not len(log):
         raise InputError(f"{origin} holds no jobs. Check the period that it was exported for.")
-    try:
-        return make_ids_unique(log.to_workload(name, sha256))
-    except InputError as error:
-        raise InputError(f"{origin}: {error}") from None
+    dated = log.dated
+    skipped = log.drop_left_out()
+    written_ids = log["job_id"]
+    make_ids_unique(log)
+    if log.format in ("sacct", "sacct-json") and "depends" in log.columns:
+        from workloads.readers.dependencies import resolve_dependencies
+
+        resolve_dependencies(log, written_ids)
+    with naming(origin):
+        return log.to_workload(name=name, sha256=sha256, dated=dated, skipped=skipped)

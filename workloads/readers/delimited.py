@@ -54,10 +54,10 @@ def read_rows(path: str | os.PathLike[str]) -> Rows:
     return Rows(header, _with_decimal_points(str(path), rows, spelling) if spelling.needs_second_pass() else plain)
 
 
-def csv_rows(source: Source, delimiter: str) -> Iterator[Row]:
+def csv_rows(source: Source, delimiter: str, *, trim: bool) -> Iterator[Row]:
     """The rows that are not blank. Cells may be quoted, and then hold delimiters and line breaks."""
     lines = chain.from_iterable(io.StringIO(block, newline="") for block in source.blocks())
-    return _csv_rows(str(source), lines, delimiter)
+    return _csv_rows(str(source), lines, delimiter, trim)
 
 
 def split_line(line: str, delimiter: str) -> list[str]:
@@ -72,9 +72,9 @@ def without_empty_tail(cells: list[str]) -> list[str]:
     return cells[: max((index + 1 for index, cell in enumerate(cells) if cell.strip()), default=0)]
 
 
-def _csv_rows(name: str, lines: Iterator[str], delimiter: str) -> Iterator[Row]:
+def _csv_rows(name: str, lines: Iterator[str], delimiter: str, trim: bool = True) -> Iterator[Row]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=trim)
     number = 1
     try:
         for cells in reader:

@@ -2,13 +2,12 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable
-from dataclasses import replace
 
 import numpy as np
 
 from workloads.errors import InputError
 from workloads.readers.log import Log
-from workloads.table import Column, Workload
+from workloads.table import Column
 
 _TIMES = ("submit", "recorded_start", "eligible", "deadline")
 
@@ -45,11 +44,11 @@ def occurrences(keys: Iterable[Hashable]) -> Column:
     return np.array(counts, dtype=np.int64)
 
 
-def make_ids_unique(workload: Workload) -> Workload:
+def make_ids_unique(log: Log) -> None:
     """The second job with the id 7 becomes 7#2."""
-    ids = workload["job_id"]
+    ids = log.columns.get("job_id", np.empty(0))
     if (ids.dtype != object and np.all(ids[1:] > ids[:-1])) or len(set(ids.tolist())) == len(ids):
-        return workload
+        return
     names = [str(item) for item in ids.tolist()]
     taken = set(names)
     earlier = occurrences(names)
@@ -59,8 +58,8 @@ def make_ids_unique(workload: Workload) -> Workload:
             name += "#"
         taken.add(name)
         names[row] = name
-    renamed = replace(workload, columns={**workload.columns, "job_id": np.array(names, dtype=object)})
-    return renamed.with_note("repeated job ids, given a suffix such as #2", int(np.count_nonzero(earlier)))
+    log.columns["job_id"] = np.array(names, dtype=object)
+    log.note("repeated job ids, given a suffix such as #2", earlier)
 
 
 def _check_alike(named_logs: list[tuple[str, Log]]) -> None:

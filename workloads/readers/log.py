@@ -1,12 +1,18 @@
 """What a reader hands over: a row for every job record, usable or not. Files are joined at this stage."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
+from workloads.errors import InputError
 from workloads.table import UNKNOWN, Column, Workload, unknown_column
+
+LATEST_TIME = 1e11
+"""Seconds: 3,000 years. A larger time is in another unit, or a mistake."""
 
 _EARLIEST_EPOCH = 3e8  # 1979: no log is older, and none counts that long from its own start
 
@@ -56,26 +62,29 @@ class Log:
 
     def keep(self, rows: Column) -> None:
         """Forget the other rows, which are no jobs of their own."""
-        self.columns = {name: values[rows] for name, values in self.columns.items()}
+        for name in self.columns:  # one at a time, to hold no second copy of a large log
+            self.columns[name] = self.columns[name][rows]
 
-    def to_workload(self, name: str, sha256: str) -> Workload:
-        dated = self.dated
-        skipped: Counter[str] = Counter()
-        if "left_out" in self.columns:
-            reasons = self.columns.pop("left_out")
-            skipped.update(reasons[reasons != ""].tolist())
-            self.keep(reasons == "")
+    def drop_left_out(self) -> dict[str, int]:
+        """Remove the skipped rows, and count them by reason."""
+        if "left_out" not in self.columns:
+            return {}
+        reasons = self.columns.pop("left_out")
+        self.keep(reasons == "")
+        return dict(Counter(reasons[reasons != ""].tolist()))
+
+    def to_workload(self, **details: Any) -> Workload:
+        for name in self.columns.keys() & {"submit", "run", "recorded_start", "eligible"}:
+            if np.any(self[name] > LATEST_TIME):
+                raise InputError(f"a job's {name} is {np.nanmax(self[name]):g}, too large for seconds. Check its unit.")
         known = {name: self.columns[name] for name in UNKNOWN if name in self.columns and self._says_anything(name)}
         return Workload.from_columns(
             known,
-            name=name,
             format=self.format,
-            sha256=sha256,
-            dated=dated,
             machine_nodes=self.machine_nodes,
             machine_cores=self.machine_cores,
-            skipped=dict(skipped),
             notes=dict(+self.notes),
+            **details,
         )
 
     def _says_anything(self, name: str) -> bool:
@@ -87,3 +96,12 @@ class Log:
         numbers = values.astype(float, copy=False)
         stated = np.isfinite(numbers) if name in ("nice", "priority") else numbers >= 0
         return bool(np.any(stated & (numbers != unknown)))
+
+
+@contextmanager
+def naming(origin: object) -> Iterator[None]:
+    """Put the file's name before the message of an InputError."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{origin}: {error}") from None

@@ -29,6 +29,8 @@ class Spelling:
         self.doubt_places: dict[str, str] = {}
 
     def number(self, text: str) -> float:
+        if text.isascii() and text.isdigit():
+            return float(text)
         text = text.translate(_SPACERS).strip()
         if _SPACED.fullmatch(text):
             text = "".join(text.split())
@@ -41,6 +43,16 @@ class Spelling:
             return float(text.replace("," if marks[0] == "." else ".", "").replace(",", "."))
         except (ValueError, IndexError):
             raise InputError(f"{text[:40]!r} is not a number.") from None
+
+    def whole_number(self, text: str) -> float:
+        """A count has no fraction, so 1.024 can only be over a thousand."""
+        if _EITHER.fullmatch(text) and not text.endswith("000") and ("," in text or not self.point_is_sure):
+            self.decimal_marks.add("." if "," in text else ",")
+            return float(text.replace(",", "").replace(".", ""))
+        number = self.number(text)
+        if number % 1:
+            raise InputError(f"{text[:40]!r} is not a whole number.")
+        return number
 
     def date(self, text: str) -> Reading:
         found = readings(text)

@@ -1,0 +1,175 @@
+"""Turns the text of a table's cells into values, a column at a time."""
+
+import math
+import re
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import UTC, datetime
+from functools import partial
+from itertools import islice
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+
+from workloads.csv_text import unguard_text
+from workloads.errors import InputError
+from workloads.readers import slurm_cells
+from workloads.readers.delimited import Row
+from workloads.readers.fields import Choice
+from workloads.readers.log import LATEST_TIME
+from workloads.readers.spelling import Spelling
+from workloads.table import Column
+from workloads.units import parse_duration, parse_memory
+
+_ROWS_AT_ONCE = 5000
+_NOT_KNOWN = {"", "-", "--", "?", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "(null)", "\\n", "none", "unknown"}
+_NOT_KNOWN |= {"unlimited", "infinite", "partition_limit", "invalid"}
+_NO_LABEL = {"(null)", "NULL", "\\N"}
+_FLAGS = {"true": 1, "yes": 1, "y": 1, "t": 1, "1": 1, "1.0": 1, "false": 0, "no": 0, "n": 0, "f": 0, "0": 0, "0.0": 0}
+_STATES = {"pass": "completed", "done": "completed", "complete": "completed", "canceled": "cancelled"}
+_STATES |= {"out_of_me": "out_of_memory", "oom": "out_of_memory", "cd": "completed", "ca": "cancelled", "f": "failed"}
+_STATES |= {"to": "timeout", "pd": "pending", "r": "running", "rq": "requeued", "nf": "node_fail"}
+_WORD = re.compile(r"[a-z_]*")
+_WHOLE_FLOAT = re.compile(r"\d+\.0+")
+_CLOCK = re.compile(r"(?:(\d{1,9})(?:-| days?,? \+?))?(?:(\d{1,9}):)?(\d{1,9}):(\d\d(?:[.,]\d+)?)")
+_EPOCH = datetime(1970, 1, 1)
+_EPOCH_UTC = _EPOCH.replace(tzinfo=UTC)
+
+Fields = dict[str, Column]
+"""Each field's values. A kind with several values to a cell, such as a time and whether it is local, has 2 axes."""
+
+
+class Cells:
+    """The parsers of one table. `exact` leaves text as it is, for a table that this program wrote."""
+
+    def __init__(self, *, slurm: bool = False, exact: bool = False, spelling: Spelling | None = None) -> None:
+        self.slurm = slurm
+        self.exact = exact
+        self.spelling = spelling or Spelling()
+        self.restore_text: Callable[[str], str] = unguard_text
+
+    def collect(self, where: str, chosen: Mapping[str, Choice], rows: Iterable[Row]) -> Fields:
+        """Parse rows in batches, so that their text is never held all at once. `where` precedes a row's number."""
+        batches: dict[str, list[Column]] = {field: [] for field in chosen}
+        remaining = iter(rows)
+        while batch := list(islice(remaining, _ROWS_AT_ONCE)):
+            numbers, cells = zip(*batch, strict=True)
+            for field, choice in chosen.items():
+                batches[field].append(self.column(choice, list(map(itemgetter(choice.place), cells)), where, numbers))
+        return {field: np.concatenate(batches.pop(field)) for field in chosen if batches[field]}
+
+    def column(self, choice: Choice, cells: list[str], where: str, numbers: Sequence[int]) -> Column:
+        parse, kind = self._parser(choice)
+        codes = {cell: code for code, cell in enumerate(dict.fromkeys(cells))}
+        values = []
+        try:
+            for cell in codes:
+                values.append(parse(cell))
+        except InputError as error:
+            raise InputError(f"{where} {numbers[cells.index(cell)]}, {choice.header}: {error}") from None
+        for doubt, cell in self.spelling.doubts.items():
+            if doubt not in self.spelling.doubt_places:
+                row = next((row for row, text in enumerate(cells) if cell in text), 0)
+                self.spelling.doubt_places[doubt] = f"{where} {numbers[row]}, {choice.header}"
+        rows = np.fromiter(map(codes.__getitem__, cells), np.intp, len(cells))
+        return (np.fromiter(values, object, len(values)) if kind is object else np.array(values, kind))[rows]
+
+    def _parser(self, choice: Choice) -> tuple[Callable[[str], Any], type]:
+        parsers: dict[str, tuple[Callable[[str], Any], type]] = {
+            "id": (self._text, object),
+            "label": (self._label, object),
+            "state": (self._label if self.exact else _state, object),
+            "time": (partial(self._time, unit=choice.unit or 1), float),
+            "duration": (partial(self._duration, unit=choice.unit or 1), float),
+            "memory": (partial(self._memory, unit=choice.unit or 1), float),
+            "count": (self._count, float),
+            "number": (self._number, float),
+            "flag": (_flag, bool),
+            "node_list": (slurm_cells.has_no_nodes, bool),
+            "slurm_memory": (slurm_cells.parse_requested_memory, float),
+            "tres": (slurm_cells.parse_tres, float),
+            "submit_line": (slurm_cells.parse_submit_line, object),
+        }
+        return parsers[choice.kind]
+
+    def _text(self, cell: str) -> str:
+        if self.exact:
+            return self.restore_text(cell)
+        text = self.restore_text(cell.strip())
+        return "" if text in _NO_LABEL else text
+
+    def _label(self, cell: str) -> str:
+        text = self._text(cell)
+        if not self.exact and not self.slurm and _WHOLE_FLOAT.fullmatch(text):  # a number that went through pandas
+            text = text.partition(".")[0]
+        return sys.intern(text)
+
+    def _number(self, cell: str) -> float:
+        return math.nan if _is_unknown(cell) else self.spelling.number(cell)
+
+    def _count(self, cell: str) -> float:
+        text = cell.strip()
+        if text[-1:] in ("K", "M"):  # sacct writes 1536 as 1.50K
+            return float(np.rint(self._number(text[:-1]) * (1024 if text[-1] == "K" else 1024**2)))
+        count = math.nan if _is_unknown(text) else self.spelling.whole_number(text)
+        if count >= 2**31:
+            raise InputError(f"{text[:40]!r} is too large. Write -1 or nothing for a size that is not known.")
+        return count
+
+    def _memory(self, cell: str, unit: float) -> float:
+        if cell.rstrip()[-1:].isalpha() and not _is_unknown(cell):
+            return parse_memory(cell[:40].replace(",", "."))
+        return self._number(cell) * unit
+
+    def _duration(self, cell: str, unit: float) -> float:
+        text = cell.strip()
+        if clock := _CLOCK.fullmatch(text):
+            days, hours, minutes, seconds = clock.groups()
+            if hours is None and days:  # Slurm's days-hours:minutes
+                hours, minutes, seconds = minutes, seconds[:2], "0"
+            if hours is None and not self.slurm and seconds.isdigit():
+                raise InputError(f"{text!r} could be hours:minutes or minutes:seconds. Write it like 01:30:00.")
+            return (
+                int(days or 0) * 86400 + int(hours or 0) * 3600 + int(minutes) * 60 + float(seconds.replace(",", "."))
+            )
+        if text[-1:].isalpha() and not _is_unknown(text):
+            return parse_duration(text[:40])
+        return self._number(text) * unit
+
+    def _time(self, cell: str, unit: float) -> tuple[float, bool]:
+        """Seconds, and whether they are on a local clock."""
+        text = cell.strip()
+        if text[4:5] == "-" == text[7:8] and "1900" < text < "3000":
+            try:
+                moment = datetime.fromisoformat(text)
+            except ValueError:
+                pass
+            else:
+                local = moment.tzinfo is None
+                return (moment - (_EPOCH if local else _EPOCH_UTC)).total_seconds(), local
+        if not text.isdigit() and re.search(r"[:/]|\w-\w+-|[a-z]{3}.*\d|\d ?[a-z]{3}|\d\.\d\d?\.\d", text[:60], re.I):
+            return self.spelling.date(text)[:2]
+        try:
+            seconds = self._number(text) * unit
+        except InputError:
+            return self.spelling.date(text)[:2]
+        if seconds > LATEST_TIME:
+            raise InputError(f"{text[:40]!r} is too large for seconds. For milliseconds, use --columns submit=NAME:ms.")
+        return seconds, False
+
+
+def _is_unknown(cell: str) -> bool:
+    # In fixed-width output, sacct ends with + what it had to cut.
+    return cell.strip().lower() in _NOT_KNOWN or cell.endswith("+")
+
+
+def _flag(cell: str) -> bool:
+    if not _is_unknown(cell) and cell.strip().lower() not in _FLAGS:
+        raise InputError(f"{cell[:40]!r} is neither true nor false.")
+    return bool(_FLAGS.get(cell.strip().lower()))
+
+
+def _state(cell: str) -> str:
+    word = _WORD.findall(cell.strip().lower())[0]
+    return "" if word in _NOT_KNOWN else sys.intern(_STATES.get(word, word))

@@ -1,0 +1,143 @@
+"""Finds where a table begins and how its cells are set apart, and yields its rows."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import dropwhile
+
+from workloads.errors import InputError
+from workloads.readers.delimited import DELIMITERS, Row, csv_rows, split_line, without_empty_tail
+from workloads.readers.fields import is_known, is_sacct, plain_name, without_unit
+from workloads.readers.sacct_rows import RowMender
+from workloads.readers.source import Source
+from workloads.table import UNKNOWN
+
+_SPACES = " "
+_TITLE_LINES = 100
+_RULE = re.compile(r" *-+(?: +-+)+ *")
+
+
+@dataclass
+class Layout:
+    source: Source
+    header: list[str]
+    delimiter: str
+    header_line: int = 0
+    spans: list[slice] = field(default_factory=list)
+    """Of the cells in fixed-width output."""
+    quoted: bool = False
+    notes: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def exact(self) -> bool:
+        """Whether this program could have written it."""
+        return all(name in UNKNOWN for name in self.header)
+
+    def rows(self) -> Iterator[Row]:
+        """The rows under the header, each as wide as it."""
+        self.notes.clear()
+        pieces = self._without_headers(dropwhile(lambda row: row[0] <= self.header_line, self._pieces()))
+        if not is_sacct(self.header) or self.delimiter == _SPACES:
+            return self._of_one_width(pieces)
+        mender = RowMender(self.source, self.header, self.delimiter)
+        self.notes = mender.notes
+        return mender.rows(pieces)
+
+    def _pieces(self) -> Iterator[Row]:
+        if self.spans:
+            return self._fixed_width_rows()
+        if self.delimiter == _SPACES:
+            return ((number, line.split()) for number, line in self.source.lines())
+        if self.delimiter == "|" and is_sacct(self.header) and not self.quoted:
+            return ((number, line.split("|")) for number, line in self.source.lines() if line.strip("| "))
+        return csv_rows(self.source, self.delimiter, trim=not self.exact)
+
+    def _fixed_width_rows(self) -> Iterator[Row]:
+        for number, line in self.source.lines():
+            if _RULE.fullmatch(line):
+                continue
+            # sacct pads by bytes.
+            by_bytes = not line.isascii() and len(line) < self.spans[-1].stop
+            text = line.encode().decode("latin-1") if by_bytes else line
+            if text[self.spans[-1].stop :].strip() or any(
+                text[span.stop : span.stop + 1].strip() for span in self.spans
+            ):
+                raise self.source.error(number, "the row does not line up with the header. Export with --parsable2.")
+            cells = [text[span].strip(" ") for span in self.spans]
+            if "+ " in line or line.endswith("+"):
+                self.notes["rows with cells that sacct cut short: export with --parsable2"] += 1
+            yield number, [cell.encode("latin-1").decode(errors="replace") for cell in cells] if by_bytes else cells
+
+    def _without_headers(self, rows: Iterator[Row]) -> Iterator[Row]:
+        """Dumps that were joined with `cat` repeat their header."""
+        names = [plain_name(name) for name in without_empty_tail(self.header)]
+        place = next((place for place, name in enumerate(names) if name), 0)
+        spelled = {self.header[place], self.header[place].lower(), f"\ufeff{self.header[place]}"}
+        for row in rows:
+            cells = row[1]
+            repeated = len(cells) > place and cells[place].strip() in spelled
+            if not repeated or [plain_name(cell) for cell in without_empty_tail(cells)] != names:
+                yield row
+
+    def _of_one_width(self, rows: Iterator[Row]) -> Iterator[Row]:
+        width = len(without_empty_tail(self.header))
+        for number, cells in rows:
+            if len(cells) < width and cells[0].startswith("#"):
+                continue
+            if len(cells) < width:
+                raise self.source.error(number, f"{len(cells)} fields, but {width} columns. Is the file truncated?")
+            if len(cells) > len(self.header) and "".join(cells[width:]).strip():
+                raise self.source.error(
+                    number, f"{len(cells)} fields, but {width} columns. Quote any text that holds {self.delimiter!r}."
+                )
+            yield number, cells
+
+
+def find_layout(source: Source, columns: Sequence[str] | Mapping[str, str] | None) -> Layout:
+    lines = source.head.split("\n", _TITLE_LINES + 1)[: _TITLE_LINES + 1]
+    if columns and not isinstance(columns, Mapping):
+        return _without_header(source, lines, [str(name).strip() for name in columns])
+    mapped = {plain_name(without_unit(str(name))) for name in (columns or {}).values()} - {""}
+    best, layout = 1, None
+    for number, line in enumerate(lines, 1):
+        for delimiter in (*DELIMITERS, _SPACES):
+            header = [name.strip() for name in (line.split() if delimiter == _SPACES else split_line(line, delimiter))]
+            known = len({name for name in header[:2000] if is_known(name) or plain_name(name) in mapped})
+            # A sentence can hold two column names, but hardly consists of them.
+            if known > best and (delimiter != _SPACES or ("," not in line and known > len(header) / 3)):
+                best, layout = known, Layout(source, header, delimiter, number, quoted='"' in line)
+    if layout is None:
+        raise _unrecognised(source, lines)
+    following = lines[layout.header_line : layout.header_line + 1]
+    if layout.delimiter == _SPACES and following and _RULE.fullmatch(following[0]):
+        layout.spans = [slice(*dashes.span()) for dashes in re.finditer("-+", following[0])]
+        layout.header = [lines[layout.header_line - 1][span].strip() for span in layout.spans]
+    if layout.header[0] == "#" and layout.delimiter == _SPACES:
+        del layout.header[0]
+    return layout
+
+
+def _without_header(source: Source, lines: list[str], names: list[str]) -> Layout:
+    lines = [line for line in lines if line.strip()]
+    for delimiter in (*DELIMITERS, _SPACES):
+        rows = [line.split(None if delimiter == _SPACES else delimiter) for line in lines]
+        if len(names) > 1 and any(len(cells) >= len(names) for cells in rows):
+            trailing = sum(len(cells) == len(names) + 1 and not cells[-1] for cells in rows) > len(rows) / 2  # sacct -p
+            return Layout(source, [*names, ""] if trailing else names, delimiter)
+    found = max(len(line.split(delimiter)) for line in lines[:1] or [""] for delimiter in DELIMITERS)
+    raise InputError(f"{source} has {found} fields to a row, but --columns names {len(names)}. Name every column.")
+
+
+def _unrecognised(source: Source, lines: list[str]) -> InputError:
+    first = next((line.strip() for line in lines if line.strip()), "")
+    if any(len(split_line(first, delimiter)) >= 3 for delimiter in DELIMITERS):
+        return InputError(
+            f"{source} is a table with no header that names a job's fields. If it has no header, name its columns: "
+            f"--columns JobID,Submit,... Else map them: --columns submit=NAME,run=NAME,nodes=NAME. "
+            f"It begins: {first[:120]!r}"
+        )
+    return InputError(
+        f"{source} is not a job log in a known format: SWF, sacct, jobcomp, PBS, LSF, Batsim, CSV or Parquet. "
+        f"It begins: {first[:80]!r}"
+    )

@@ -1,0 +1,141 @@
+"""From a table's parsed fields to jobs: the rules that every format with named fields shares."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from workloads.dates import find_zone, local_to_epoch
+from workloads.errors import InputError
+from workloads.readers.cells import Cells, Fields
+from workloads.readers.delimited import Row
+from workloads.readers.fields import Choice, choose_columns, kind_of
+from workloads.readers.log import Log, Options
+from workloads.readers.slurm_jobs import apply_slurm_rules, fold_steps
+from workloads.table import UNKNOWN, Column
+
+_SPREADSHEET_DAYS = (25_000, 60_000)  # 1968 to 2064
+
+
+def read_records(format: str, where: str, header: Sequence[str], rows: Iterable[Row], options: Options) -> Log:
+    """The jobs of a format with fixed fields, whose reader has laid them out as a table."""
+    slurm = format in ("sacct-json", "jobcomp")
+    cells = Cells(slurm=True)
+    cells.restore_text = str
+    cells.spelling.day_first = False  # where these formats have dates with slashes, they are American
+    return build_log(format, cells.collect(where, choose_columns(header), rows), options, slurm=slurm)
+
+
+def build_log(format: str, fields: Fields, options: Options, *, slurm: bool = False, exact: bool = False) -> Log:
+    if not fields:
+        return Log(format, {"submit": np.empty(0)})
+    log = Log(format, fields)
+    if slurm:
+        fold_steps(log)
+    _settle_times(log, options.timezone)
+    if slurm:
+        apply_slurm_rules(log)
+    if not exact:
+        _tidy_ids(log)
+        _settle_sizes(log)
+        _settle_states(log)
+    log.columns = {name: values for name, values in log.columns.items() if name in (*UNKNOWN, "left_out", "raw_id")}
+    return log
+
+
+def check_units(log: Log, chosen: Mapping[str, Choice]) -> None:
+    """Refuse numbers that are plainly not the seconds which they were taken for."""
+    limit, submit = chosen.get("limit"), chosen["submit"]
+    if limit and limit.unit is None and limit.header != "limit" and log.format != "sacct":
+        limited = log["limit"] > 0
+        far_over = log["run"][limited] > 5 * log["limit"][limited]
+        if np.count_nonzero(far_over) > max(2, len(far_over) / 3):
+            raise InputError(
+                f"many jobs run over five times their {limit.header}, so it is hardly in seconds. "
+                f"State its unit: --columns limit={limit.header}:min (or :h, :s)."
+            )
+    times = log["submit"][log["submit"] >= 0]
+    like_days = len(times) > 1 and _SPREADSHEET_DAYS[0] < times.min() and times.max() < _SPREADSHEET_DAYS[1]
+    if like_days and submit.unit is None and np.ptp(times) < 4000 and np.mean(times % 1 > 0) > 0.5:
+        raise InputError(
+            f"{submit.header} looks like a spreadsheet's day numbers. Format them as dates, and save again. "
+            f"If they are seconds, say so: --columns submit={submit.header}:s."
+        )
+
+
+def _settle_times(log: Log, timezone: str | None) -> None:
+    """Put every time on one clock, and derive the start and the run time where they are not given."""
+    local = np.zeros(len(log), dtype=bool)
+    later: dict[str, Column] = {}
+    for name in [name for name in log.columns if kind_of(name) == "time"]:
+        seconds, is_local = log[name][:, 0], log[name][:, 1] > 0
+        first, second = local_to_epoch(np.where(is_local, seconds, 0), find_zone(timezone))
+        log.columns[name], later[name] = np.where(is_local, first, seconds), np.where(is_local, second, seconds)
+        local |= is_local
+    if log.dated:
+        for name in later:  # schedulers write 0 for "never"
+            log.columns[name] = np.where(log[name] > 86400, log[name], np.nan)
+    _choose_in_repeated_hour(log, later)
+    if "wait" in log.columns:
+        after_wait = np.where(log["wait"] >= 0, log["submit"] + log["wait"], np.nan)
+        log.columns["recorded_start"] = np.where(log["recorded_start"] >= 0, log["recorded_start"], after_wait)
+    if "end" in log.columns:
+        span = np.where(log["recorded_start"] >= 0, log["end"] - log["recorded_start"], np.nan)
+        if timezone is None:
+            log.note("ran across a clock change: give --timezone", local & (np.abs(span - log["run"]) == 3600))
+        log.columns["run"] = np.where(log["run"] >= 0, log["run"], span)
+    if timezone is None:
+        log.note("dates with no time zone, read as UTC", local)
+    log.note(
+        "recorded start is before the submit time",
+        (log["recorded_start"] >= 0) & (log["recorded_start"] < log["submit"]),
+    )
+
+
+def _choose_in_repeated_hour(log: Log, later: Mapping[str, Column]) -> None:
+    """When a clock is put back, an hour occurs twice. Take the first, unless the job's other times rule it out."""
+    twice = np.any([later[name] > log[name] for name in later], axis=0)
+    if not twice.any():
+        return
+    log.note("times in the hour that a clock change repeats", twice)
+    for name in later.keys() & {"eligible", "recorded_start"}:
+        log.columns[name] = np.where(log[name] < log["submit"], later[name], log[name])
+    if later.keys() >= {"recorded_start", "end"}:
+        early, late = (
+            np.minimum(*(np.abs(end - start - log["run"]) for end in (log["end"], later["end"])))
+            for start in (log["recorded_start"], later["recorded_start"])
+        )
+        log.columns["recorded_start"] = np.where(late < early, later["recorded_start"], log["recorded_start"])
+        log.columns["end"] = np.where(log["end"] < log["recorded_start"], later["end"], log["end"])
+
+
+def _tidy_ids(log: Log) -> None:
+    ids = log.columns.get("job_id")
+    if ids is None:
+        return
+    if all(re.fullmatch(r"\d+\.0+|", item) for item in ids):  # numbers that went through pandas
+        ids = log.columns["job_id"] = np.array([item.partition(".")[0] for item in ids], dtype=object)
+    missing = np.flatnonzero(ids == "")
+    ids[missing] = [f"row{row + 1}" for row in missing.tolist()]
+    log.note("no job id: named after the row", missing >= 0)
+
+
+def _settle_sizes(log: Log) -> None:
+    for size in ("nodes", "cores"):
+        if (requested := log.columns.get(f"requested_{size}")) is not None:
+            missing = ~(log[size] > 0) & (requested > 0)
+            log.note(f"{size} taken from the request", missing & (log["left_out"] == ""))
+            log.columns[size] = np.where(missing, requested, log[size])
+
+
+def _settle_states(log: Log) -> None:
+    state = log["recorded_state"]
+    if "recorded_start" in log.columns:
+        no_start = ~(log["recorded_start"] >= 0)
+        # A table with no start at all says nothing by leaving one out.
+        if not no_start.all() or log.format != "csv":
+            log.leave_out("never started", no_start & ~(log["run"] > 0))
+    log.leave_out("never started", (state == "pending") & ~(log["run"] > 0))
+    running = ((state == "running") | (state == "suspended")) & (log["left_out"] == "")
+    log.leave_out("still running", running & ~(log["run"] >= 0))
+    log.note("still running: replayed with the run time so far", running & (log["run"] >= 0))
