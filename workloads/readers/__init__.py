@@ -86,7 +86,7 @@ def _finish(log: Log, origin: str, name: str, sha256: str) -> Workload:
     skipped = log.drop_left_out()
     written_ids = log["job_id"]
     make_ids_unique(log)
-    if log.format in ("sacct", "sacct-json") and "depends" in log.columns:
+    if log.from_slurm and "depends" in log.columns:
         from workloads.readers.dependencies import resolve_dependencies
 
         resolve_dependencies(log, written_ids)

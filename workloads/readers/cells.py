@@ -41,13 +41,19 @@ Fields = dict[str, Column]
 
 
 class Cells:
-    """The parsers of one table. `exact` leaves text as it is, for a table that this program wrote."""
+    """The parsers of one table.
 
-    def __init__(self, *, slurm: bool = False, exact: bool = False, spelling: Spelling | None = None) -> None:
+    `exact` leaves text as it is, for a table that this program wrote. `guarded` undoes the apostrophe that keeps a
+    spreadsheet from taking text for a formula.
+    """
+
+    def __init__(
+        self, *, slurm: bool = False, exact: bool = False, guarded: bool = True, spelling: Spelling | None = None
+    ) -> None:
         self.slurm = slurm
         self.exact = exact
         self.spelling = spelling or Spelling()
-        self.restore_text: Callable[[str], str] = unguard_text
+        self.restore_text: Callable[[str], str] = unguard_text if guarded else str
 
     def collect(self, where: str, chosen: Mapping[str, Choice], rows: Iterable[Row]) -> Fields:
         """Parse rows in batches, so that their text is never held all at once. `where` precedes a row's number."""

@@ -27,6 +27,7 @@ def join_logs(named_logs: list[tuple[str, Log]]) -> Log:
         sum((log.notes for log in logs), Counter()),
         max(log.machine_nodes for log in logs),
         max(log.machine_cores for log in logs),
+        logs[0].from_slurm,
     )
     repeated = _repeated(joined, np.repeat(np.arange(len(logs)), [len(log) for log in logs]))
     joined.note("jobs in more than one file, counted once", repeated)

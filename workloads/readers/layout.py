@@ -57,17 +57,25 @@ class Layout:
         for number, line in self.source.lines():
             if _RULE.fullmatch(line):
                 continue
-            # sacct pads by bytes.
-            by_bytes = not line.isascii() and len(line) < self.spans[-1].stop
-            text = line.encode().decode("latin-1") if by_bytes else line
-            if text[self.spans[-1].stop :].strip() or any(
-                text[span.stop : span.stop + 1].strip() for span in self.spans
-            ):
+            cells = (not line.isascii() and self._cut_by_bytes(line)) or self._cut(line) or line.split()
+            if len(cells) != len(self.spans):
                 raise self.source.error(number, "the row does not line up with the header. Export with --parsable2.")
-            cells = [text[span].strip(" ") for span in self.spans]
             if "+ " in line or line.endswith("+"):
                 self.notes["rows with cells that sacct cut short: export with --parsable2"] += 1
-            yield number, [cell.encode("latin-1").decode(errors="replace") for cell in cells] if by_bytes else cells
+            yield number, cells
+
+    def _cut(self, line: str) -> list[str]:
+        """The cells, or none if there is text between or after them, or the row is cut short."""
+        if line[self.spans[-1].stop :].strip() or any(line[span.stop : span.stop + 1].strip() for span in self.spans):
+            return []
+        # Editors strip the padding at the end of a line, but what is left stops where a cell does.
+        if len(line) not in [span.stop for span in self.spans] and len(line) < self.spans[-1].start:
+            return []
+        return [line[span].strip(" ") for span in self.spans]
+
+    def _cut_by_bytes(self, line: str) -> list[str]:
+        """sacct pads by bytes, so a name with accents moves the cells after it."""
+        return [cell.encode("latin-1").decode(errors="replace") for cell in self._cut(line.encode().decode("latin-1"))]
 
     def _without_headers(self, rows: Iterator[Row]) -> Iterator[Row]:
         """Dumps that were joined with `cat` repeat their header."""

@@ -33,6 +33,7 @@ class Log:
     notes: Counter[str] = field(default_factory=Counter)
     machine_nodes: int = 0
     machine_cores: int = 0
+    from_slurm: bool = False
     origin: float = 0.0
     """The epoch time from which its times count, if it states one."""
 

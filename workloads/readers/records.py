@@ -1,35 +1,47 @@
 """From a table's parsed fields to jobs: the rules that every format with named fields shares."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterator, Mapping
+from itertools import chain, islice
 
 import numpy as np
 
 from workloads.dates import find_zone, local_to_epoch
 from workloads.errors import InputError
 from workloads.readers.cells import Cells, Fields
-from workloads.readers.delimited import Row
 from workloads.readers.fields import Choice, choose_columns, kind_of
-from workloads.readers.log import Log, Options
+from workloads.readers.log import Log, Options, naming
 from workloads.readers.slurm_jobs import apply_slurm_rules, fold_steps
+from workloads.readers.source import Source
 from workloads.table import UNKNOWN, Column
 
 _SPREADSHEET_DAYS = (25_000, 60_000)  # 1968 to 2064
 
 
-def read_records(format: str, where: str, header: Sequence[str], rows: Iterable[Row], options: Options) -> Log:
-    """The jobs of a format with fixed fields, whose reader has laid them out as a table."""
-    slurm = format in ("sacct-json", "jobcomp")
-    cells = Cells(slurm=True)
-    cells.restore_text = str
-    cells.spelling.day_first = False  # where these formats have dates with slashes, they are American
-    return build_log(format, cells.collect(where, choose_columns(header), rows), options, slurm=slurm)
+def read_records(
+    format: str,
+    source: Source,
+    records: Iterator[tuple[int, dict[str, str]]],
+    options: Options,
+    counted_in: str = "line",
+) -> Log:
+    """The jobs of a format with fixed fields, from numbered records whose keys are the same known column names."""
+    first = list(islice(records, 1))
+    chosen = choose_columns(list(first[0][1]) if first else [])
+    rows = ((number, list(record.values())) for number, record in chain(first, records))
+    cells = Cells(slurm=True, guarded=False)
+    fields = cells.collect(f"{source}, {counted_in}", chosen, rows)
+    if cells.spelling.doubts:
+        doubt = next(iter(cells.spelling.doubts.values()))
+        raise InputError(f"{source}: {doubt!r} is ambiguous. Use the file as the scheduler wrote it.")
+    with naming(source):
+        return build_log(format, fields, options, slurm=format in ("sacct-json", "jobcomp"))
 
 
 def build_log(format: str, fields: Fields, options: Options, *, slurm: bool = False, exact: bool = False) -> Log:
     if not fields:
         return Log(format, {"submit": np.empty(0)})
-    log = Log(format, fields)
+    log = Log(format, fields, from_slurm=slurm)
     if slurm:
         fold_steps(log)
     _settle_times(log, options.timezone)
@@ -46,7 +58,7 @@ def build_log(format: str, fields: Fields, options: Options, *, slurm: bool = Fa
 def check_units(log: Log, chosen: Mapping[str, Choice]) -> None:
     """Refuse numbers that are plainly not the seconds which they were taken for."""
     limit, submit = chosen.get("limit"), chosen["submit"]
-    if limit and limit.unit is None and limit.header != "limit" and log.format != "sacct":
+    if limit and limit.unit is None and limit.header != "limit":
         limited = log["limit"] > 0
         far_over = log["run"][limited] > 5 * log["limit"][limited]
         if np.count_nonzero(far_over) > max(2, len(far_over) / 3):
@@ -133,7 +145,7 @@ def _settle_states(log: Log) -> None:
     if "recorded_start" in log.columns:
         no_start = ~(log["recorded_start"] >= 0)
         # A table with no start at all says nothing by leaving one out.
-        if not no_start.all() or log.format != "csv":
+        if not no_start.all() or log.format not in ("csv", "parquet", "dataframe"):
             log.leave_out("never started", no_start & ~(log["run"] > 0))
     log.leave_out("never started", (state == "pending") & ~(log["run"] > 0))
     running = ((state == "running") | (state == "suspended")) & (log["left_out"] == "")

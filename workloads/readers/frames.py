@@ -1,0 +1,90 @@
+"""Logs that are a pandas DataFrame or a Parquet file. Their columns are chosen and read as a CSV file's are."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from workloads.errors import InputError
+from workloads.readers.cells import Cells
+from workloads.readers.fields import Choice, choose_columns, is_sacct, require_fields
+from workloads.readers.log import Log, Options, naming
+from workloads.readers.records import build_log, check_units
+from workloads.readers.source import MAX_TEXT, Source
+from workloads.table import UNKNOWN, Column
+
+MAX_ROWS = 50_000_000
+
+
+def read(source: Source, options: Options) -> Log:
+    try:
+        import pyarrow
+        import pyarrow.parquet
+    except ImportError:
+        raise InputError(f"Reading {source} needs pyarrow. Install it: pip install 'schedsim[parquet]'.") from None
+    try:
+        with source.raw() as stream:
+            file = pyarrow.parquet.ParquetFile(stream)
+            size = sum(file.metadata.row_group(group).total_byte_size for group in range(file.num_row_groups))
+            too_large = file.metadata.num_rows > MAX_ROWS or size > MAX_TEXT
+            frame = None if too_large else file.read().replace_schema_metadata().to_pandas()
+    except (pyarrow.ArrowException, OSError, ValueError) as error:
+        raise InputError(f"{source} is not a whole Parquet file ({str(error)[:200]}). Write it again.") from None
+    if frame is None:
+        raise InputError(f"{source} has over {MAX_ROWS:,} rows or {MAX_TEXT // 2**20:,} MB, the limit. Use a part.")
+    return _read(frame, options, str(source), "parquet")
+
+
+def read_frame(frame: object, options: Options) -> Log:
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError(f"A log is a path, a list of paths or a DataFrame, not a {type(frame).__name__}.")
+    return _read(
+        frame.reset_index() if frame.index.name not in (None, *frame.columns) else frame,
+        options,
+        "the DataFrame",
+        "dataframe",
+    )
+
+
+def _read(frame: pd.DataFrame, options: Options, origin: str, format: str) -> Log:
+    mapping = options.columns if isinstance(options.columns, Mapping) else None
+    header = [str(name) for name in (frame.columns if mapping or not options.columns else options.columns)]
+    slurm = is_sacct(header)
+    exact = not mapping and all(name in UNKNOWN for name in header)
+    with naming(origin):
+        if len(header) != frame.shape[1]:
+            raise InputError(f"it has {frame.shape[1]} columns, but {len(header)} are named. Name every column.")
+        chosen = choose_columns(header, mapping)
+        require_fields(chosen, header)
+    cells = Cells(slurm=slurm, exact=exact, guarded=False)
+
+    def parse() -> dict[str, Column]:
+        return {name: _column(frame.iloc[:, choice.place], choice, cells, origin) for name, choice in chosen.items()}
+
+    fields = parse() if len(frame) else {}
+    if cells.spelling.needs_second_pass():
+        fields = parse()
+    with naming(origin):
+        log = build_log(format, fields, options, slurm=slurm, exact=exact)
+        if not exact and not slurm:
+            check_units(log, chosen)
+    return log
+
+
+def _column(series: "pd.Series[float]", choice: Choice, cells: Cells, origin: str) -> Column:
+    kind = series.dtype.kind
+    if kind == "M" and choice.kind == "time":
+        zone = series.dt.tz  # type: ignore[attr-defined]
+        seconds = (series - pd.Timestamp(0, tz="UTC" if zone else None)) / pd.Timedelta(seconds=1)  # type: ignore
+        return np.column_stack([seconds.to_numpy(float, na_value=np.nan), series.notna() & (zone is None)])
+    if kind == "m":
+        series, choice = series / pd.Timedelta(seconds=1), choice._replace(unit=1)  # type: ignore
+    if series.dtype.kind in "iuf" and choice.kind in ("time", "duration", "memory", "count", "number"):
+        numbers = series.to_numpy(float, na_value=np.nan) * (choice.unit or 1)
+        numbers[np.isinf(numbers)] = np.nan
+        return np.column_stack([numbers, np.zeros(len(numbers))]) if choice.kind == "time" else numbers
+    texts = [
+        "" if missing else str(value).removesuffix(".0" if kind == "f" else "")
+        for value, missing in zip(series.tolist(), series.isna().tolist(), strict=True)
+    ]
+    return cells.column(choice, texts, f"{origin}, row", range(1, len(texts) + 1))
