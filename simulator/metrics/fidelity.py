@@ -1,0 +1,153 @@
+"""How close a replay comes to the waits that its log records."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from simulator.core.schedule import Schedule
+from simulator.metrics.window import WHOLE_RUN, Window
+from workloads.table import Column, factorize
+from workloads.units import DAY, MINUTE, format_duration
+from workloads.usage import Usage
+
+MOVING_SPAN = 14 * DAY
+FAR_OFF = 0.25
+"""The relative error of the mean wait beyond which the summary warns."""
+
+_STEPS_PER_SPAN = 14
+_SIZE_CLASSES = {"1": 1, "2-4": 4, "5-16": 16, "17-64": 64, "65-256": 256, "257-1024": 1024, "1025-4096": 4096}
+_LARGEST_CLASS = "4097+"
+_NEGLIGIBLE = MINUTE / 2
+# A few per cent of error in the mean is noise, so a cause is named only if it accounts for more.
+_TELLING_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class WaitPairs:
+    """The jobs of the window that have a recorded start, in submit order."""
+
+    rows: Column
+    submit: Column
+    recorded: Column
+    simulated: Column
+
+    @classmethod
+    def of(cls, schedule: Schedule, window: Window = WHOLE_RUN) -> WaitPairs | None:
+        if not schedule.simulated or "recorded_start" not in schedule.columns:
+            return None
+        rows = schedule.first_rows
+        rows = rows[window.holds(schedule["submit"][rows]) & ~np.isnan(schedule["recorded_start"][rows])]
+        if not len(rows):
+            return None
+        rows = rows[np.argsort(schedule["submit"][rows], kind="stable")]
+        submit = schedule["submit"][rows]
+        recorded = np.maximum(0.0, schedule["recorded_start"][rows] - submit)
+        return cls(rows, submit, recorded, schedule["start"][rows] - submit)
+
+    def moving_means(self, span: float) -> tuple[Column, Column, Column]:
+        """The middle of each `span` in which jobs were submitted, and their recorded and simulated mean waits."""
+        step = span / _STEPS_PER_SPAN
+        last = (self.submit[-1] - self.submit[0] - span) // step
+        # Only spans that hold a job are made, so a stray date decades away costs nothing.
+        holding = np.unique((self.submit - self.submit[0]) // step)[:, None] - np.arange(_STEPS_PER_SPAN)
+        starts = self.submit[0] + step * np.unique(holding[(holding >= 0) & (holding <= last)])
+        first, stop = np.searchsorted(self.submit, starts), np.searchsorted(self.submit, starts + span)
+        jobs = np.maximum(stop - first, 1)
+        recorded, simulated = (np.concatenate([[0.0], np.cumsum(waits)]) for waits in (self.recorded, self.simulated))
+        return starts + span / 2, (recorded[stop] - recorded[first]) / jobs, (simulated[stop] - simulated[first]) / jobs
+
+
+def fidelity(schedule: Schedule, window: Window = WHOLE_RUN) -> dict[str, Any] | None:
+    """The replay beside the record; None if the log has no starts. docs/fidelity.md defines every key."""
+    pairs = WaitPairs.of(schedule, window)
+    if pairs is None:
+        return None
+    _, recorded, simulated = pairs.moving_means(MOVING_SPAN)
+    figures = _side_by_side(pairs.recorded, pairs.simulated) | {
+        "median_start_error": float(np.median(np.abs(pairs.simulated - pairs.recorded))),
+        "moving_mean_relative_error": _ratio(np.abs(simulated - recorded).sum(), recorded.sum()),
+        "by_size": by_size(schedule, pairs),
+    }
+    if "queue" in schedule.columns:
+        figures["by_queue"] = _by_group(pairs, *factorize(schedule["queue"][pairs.rows]))
+    return figures | {"warnings": _warnings(schedule, pairs, figures)}
+
+
+def by_size(schedule: Schedule, pairs: WaitPairs) -> dict[str, dict[str, Any]]:
+    classes = np.searchsorted(list(_SIZE_CLASSES.values()), schedule["nodes"][pairs.rows])
+    return _by_group(pairs, [*_SIZE_CLASSES, _LARGEST_CLASS], classes)
+
+
+def _by_group(pairs: WaitPairs, names: list[str], codes: Column) -> dict[str, dict[str, Any]]:
+    # Narrow codes get NumPy's radix sort.
+    order = np.argsort(codes.astype(np.min_scalar_type(len(names))), kind="stable")
+    members = np.split(order, np.cumsum(np.bincount(codes, minlength=len(names)))[:-1])
+    return {
+        name: _side_by_side(pairs.recorded[jobs], pairs.simulated[jobs])
+        for name, jobs in zip(names, members, strict=True)
+        if len(jobs)
+    }
+
+
+def _side_by_side(recorded: Column, simulated: Column) -> dict[str, Any]:
+    recorded_mean, simulated_mean = float(recorded.mean()), float(simulated.mean())
+    return {
+        "jobs": len(recorded),
+        "recorded_mean_wait": recorded_mean,
+        "simulated_mean_wait": simulated_mean,
+        "mean_wait_relative_error": _ratio(simulated_mean - recorded_mean, recorded_mean),
+        "recorded_median_wait": float(np.median(recorded)),
+        "simulated_median_wait": float(np.median(simulated)),
+    }
+
+
+def _ratio(part: float, whole: float) -> float | None:
+    return float(part / whole) if whole > 0 else None
+
+
+def _warnings(schedule: Schedule, pairs: WaitPairs, figures: dict[str, Any]) -> list[str]:
+    recorded, simulated = figures["recorded_mean_wait"], figures["simulated_mean_wait"]
+    gap = simulated - recorded
+    if abs(gap) <= max(FAR_OFF * recorded, _NEGLIGIBLE):
+        return []
+    if gap < 0:
+        how_far, causes = f"{-gap / recorded:.0%} below", _causes_of_short_waits(schedule, pairs, -gap)
+    else:
+        how_far = f"{gap / recorded:.0%} above" if gap < 2 * recorded else "far above"
+        causes = _causes_of_long_waits(schedule, pairs)
+    return [
+        f"This run is far from the log: its mean wait, {format_duration(simulated)}, is {how_far} the recorded "
+        f"{format_duration(recorded)}. If you changed the policy, machine or load on purpose, compare it with a "
+        f"replay of the real set-up, not with the record. If not, the likely causes are: {'; '.join(causes)}."
+    ]
+
+
+def _causes_of_short_waits(schedule: Schedule, pairs: WaitPairs, gap: float) -> list[str]:
+    causes = []
+    if "eligible" in schedule.columns:
+        early = np.fmax(0.0, schedule["eligible"][pairs.rows] - schedule["start"][pairs.rows])
+        if early.mean() > _TELLING_SHARE * gap:
+            causes.append(f"{np.count_nonzero(early):,} jobs started before they were eligible (try --policy slurm)")
+    else:
+        causes.append("holds and dependencies, which this log does not show")
+    if not schedule.blocks:
+        causes.append("downtime and reservations (try --infer-outages)")
+    return [*causes, "the site's priorities and limits per user or queue"]
+
+
+def _causes_of_long_waits(schedule: Schedule, pairs: WaitPairs) -> list[str]:
+    causes = []
+    start = pairs.submit + pairs.recorded
+    use = Usage.of(start, start + schedule["run"][pairs.rows], schedule.slots[pairs.rows])
+    levels, durations = use.spells(float(start.min()), float(use.times[-1]))
+    capacity = schedule.cluster.slot_count
+    if durations[levels > capacity].sum() > 0.01 * durations.sum():
+        sharing = "" if schedule.cluster.shared else ", or cluster.shared if jobs shared nodes"
+        causes.append(
+            f"at their recorded starts these jobs take up to {levels.max() / capacity:.0%} of this machine "
+            f"(check --nodes and --cores-per-node{sharing})"
+        )
+    return [*causes, "the site backfilled more freely, or favoured short jobs"]
