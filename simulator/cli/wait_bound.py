@@ -1,7 +1,6 @@
 """`schedsim wait-bound`"""
 
 from collections.abc import Callable, Sequence
-from itertools import product
 from pathlib import Path
 from typing import Any, Literal
 
@@ -11,7 +10,7 @@ from simulator.cli.reader_options import reader_options
 from simulator.cli.terminal import print_json, print_line, print_table, print_warning
 from simulator.experiments.sources import open_schedule
 from simulator.models.wait_bound import Method
-from simulator.models.wait_bound_classes import Waits, describe, job_class, job_classes, ranked, size_class_of
+from simulator.models.wait_bound_classes import Waits, describe, job_classes, ranked_choices, size_class_of
 from workloads import InputError
 from workloads.errors import suggestion
 from workloads.units import format_duration
@@ -76,13 +75,14 @@ def command(
     queues = tuple(dict.fromkeys(queues))
     _check_queues(queues, logs)
     size_classes = list(dict.fromkeys(map(size_class_of, sizes)))
-    choices = ranked([job_class(*one, method) for one in product(logs, queues or [None], size_classes or [None])])
+    choices = ranked_choices(logs, queues, size_classes, method)
     classes = choices if one_class else [one for log in logs for one in job_classes(log, queues, size_classes, method)]
     document = describe(choices, classes, method, backtested=backtested or plot is not None)
     if plot is not None:
-        from simulator.report.wait_bound_plot import save_backtest_plot
+        from simulator.report.style import save_figure
+        from simulator.report.wait_bound_plot import backtest_figure
 
-        save_backtest_plot(classes, method, plot)
+        save_figure(backtest_figure(classes, method), plot)
     if document["bound"] is None:
         most = max(row["jobs"] for row in document["ranking"])
         print_warning(f"Too little history: a bound needs {method.least_history:,} waits, and there are {most:,}.")
@@ -129,7 +129,7 @@ def _print(document: Row, several_logs: bool) -> None:
     if len(document["ranking"]) > 1:
         _print_rows("Choices, best worst case first", document["ranking"], several_logs)
     if document["classes"] and ("coverage" in document or len(document["classes"]) > len(document["ranking"])):
-        _print_rows("By queue and size class", document["classes"], several_logs)
+        _print_classes(document["classes"], document["least_history"], several_logs)
     if document["bound"] is not None:
         print_line(_job(document["ranking"][0]))
         print_line(
@@ -138,6 +138,13 @@ def _print(document: Row, several_logs: bool) -> None:
         )
     if "coverage" in document:
         _print_backtest(document)
+
+
+def _print_classes(rows: Sequence[Row], least_history: int, several_logs: bool) -> None:
+    if known := [row for row in rows if row["bound"] is not None]:
+        _print_rows("By queue and size class", known, several_logs)
+    if too_few := len(rows) - len(known):
+        print_line(f"No bound for {too_few} of {len(rows)} classes, which have fewer than {least_history:,} jobs.")
 
 
 def _job(row: Row) -> str:

@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -87,7 +88,7 @@ def job_class(waits: Waits, queue: str | None, size_class: str | None, method: M
 def job_classes(waits: Waits, queues: Sequence[str], size_classes: Sequence[str], method: Method) -> Iterator[JobClass]:
     """Each pair of queue and size class that has jobs, among those named; if none are named, among all."""
     names, codes = factorize(waits.queue)
-    for code, queue in sorted(enumerate(names), key=lambda item: item[1]):
+    for code, queue in sorted(enumerate(names), key=lambda item: item[1].zfill(20) if item[1].isdigit() else item[1]):
         if queues and queue not in queues:
             continue
         present = set(waits.size_class[codes == code].tolist())
@@ -96,9 +97,13 @@ def job_classes(waits: Waits, queues: Sequence[str], size_classes: Sequence[str]
                 yield job_class(waits, queue, size_class, method)
 
 
-def ranked(classes: Sequence[JobClass]) -> list[JobClass]:
-    """The lowest bound first, and last those with none."""
-    return sorted(classes, key=lambda one: math.inf if math.isnan(one.prediction.bound) else one.prediction.bound)
+def ranked_choices(
+    logs: Sequence[Waits], queues: Sequence[str], size_classes: Sequence[str], method: Method
+) -> list[JobClass]:
+    """Each way to choose a log, a queue and a size class: the lowest bound first, and last those with none."""
+    unnamed: Sequence[str | None] = [None]
+    choices = [job_class(*choice, method) for choice in product(logs, queues or unnamed, size_classes or unnamed)]
+    return sorted(choices, key=lambda one: math.inf if math.isnan(one.prediction.bound) else one.prediction.bound)
 
 
 def describe(

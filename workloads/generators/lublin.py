@@ -42,7 +42,7 @@ def lublin(
         "user": _users(rng, jobs, users),
     }
     workload = Workload.from_columns(columns, name="lublin", format="generated", machine_nodes=nodes)
-    return workload.with_note("run time cut to max_limit", np.count_nonzero(uncut > run))
+    return workload.with_note("run time cut to max_limit", np.sum(uncut > run))
 
 
 def _sizes(rng: np.random.Generator, jobs: int, nodes: int) -> Column:
@@ -93,7 +93,8 @@ def _daily_cycle() -> Column:
     steps = 100
     points = _FIRST_BUCKET - 0.5 + (np.arange(_BUCKETS * steps) + 0.5) / steps
     weights = (points ** (8.1737 - 1) * np.exp(-points / 3.9631)).reshape(_BUCKETS, steps).sum(axis=1)
-    return np.roll(weights / weights.sum(), _FIRST_BUCKET - 1)
+    shares: Column = np.roll(weights / weights.sum(), _FIRST_BUCKET - 1)
+    return shares
 
 
 def _redrawn_above(most: float, draw: Callable[[Column], Column], count: int) -> Column:

@@ -40,10 +40,10 @@ def flex(
         )
     chosen = np.zeros(len(workload), dtype=bool)
     chosen[share_of(eligible, share, rng)] = True
-    properties = {"qos": qos, "min_limit": min_limit, "checkpoint": checkpoint}
+    properties: dict[str, str | float] = {"qos": qos, "min_limit": min_limit, "checkpoint": checkpoint}
     changed = workload.with_columns(**{name: np.where(chosen, new, workload[name]) for name, new in properties.items()})
-    changed = changed.with_note("eligible to be a flex job", np.count_nonzero(eligible))
-    return changed.with_note("turned into a flex job", np.count_nonzero(chosen))
+    changed = changed.with_note("eligible to be a flex job", np.sum(eligible))
+    return changed.with_note("turned into a flex job", np.sum(chosen))
 
 
 def flex_backlog(

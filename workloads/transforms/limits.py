@@ -32,7 +32,7 @@ def perturb_limits(
     if base == "limit":
         workload, values = _limits_or_run_times(workload)
     limits = np.ceil(values * rng.uniform(low, high, len(workload)))
-    too_short = np.count_nonzero((limits < workload["run"]) & ~(workload["limit"] < workload["run"]))
+    too_short = np.sum((limits < workload["run"]) & ~(workload["limit"] < workload["run"]))
     perturbed = _with_limits(workload, limits).with_note(
         f"limit set to {low:g} to {high:g} × the {base}", len(workload)
     )
@@ -61,7 +61,7 @@ def deadlines(
 
 def _limits_or_run_times(workload: Workload) -> tuple[Workload, Column]:
     missing = np.isnan(workload["limit"])
-    noted = workload.with_note("no limit: a transform took the run time for it", np.count_nonzero(missing))
+    noted = workload.with_note("no limit: a transform took the run time for it", np.sum(missing))
     return noted, np.where(missing, workload["run"], workload["limit"])
 
 

@@ -40,7 +40,7 @@ def in_submit_order(workload: Workload) -> Workload:
 
 def without_record(workload: Workload) -> Workload:
     """The jobs without their recorded starts, which say nothing about a workload that the machine never ran."""
-    known = np.count_nonzero(~np.isnan(workload["recorded_start"]))
+    known = np.sum(~np.isnan(workload["recorded_start"]))
     columns = {name: values for name, values in workload.columns.items() if name != "recorded_start"}
     return replace(workload, columns=columns).with_note(
         "recorded start dropped: the jobs or their times changed", known

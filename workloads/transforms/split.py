@@ -28,7 +28,7 @@ def split(workload: Workload, length: Duration, where: Selection | None = None, 
     whole = without_record(workload).take(rows)
     columns = _piece_times(whole, cut[rows], number, length)
     names = _piece_names(whole, cut[rows], number, unused_separator(workload), chain)
-    return whole.with_columns(**columns, **names).with_note("split into pieces", np.count_nonzero(cut))
+    return whole.with_columns(**columns, **names).with_note("split into pieces", np.sum(cut))
 
 
 def _piece_times(whole: Workload, cut: Column, number: Column, length: float) -> dict[str, Column]:
