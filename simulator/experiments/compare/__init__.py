@@ -1,0 +1,1 @@
+"""Variants of a run on the same workloads, with paired confidence intervals."""

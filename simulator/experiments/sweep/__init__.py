@@ -1,0 +1,1 @@
+"""A grid of runs, on local processes or a Dask cluster."""
