@@ -28,11 +28,14 @@ class Conservative(Policy):
         lost_bookings = len(planner.bookings) < len(self._queue)
         if not (self._ended or self._arrivals or lost_bookings or system.now >= self._next_due):
             return
-        if self._ended or lost_bookings:
+        if self._ended and not lost_bookings:
             self._book_all(system)
         for job in self._arrivals:
             self._queue.add(job, system.now)
-            planner.book(job)
+            if not lost_bookings:
+                planner.book(job)
+        if lost_bookings:  # to an outage, whose victims keep their place in the queue
+            self._book_all(system)
         self._arrivals.clear()
         self._ended = False
         if not self._start_due(system):

@@ -60,7 +60,7 @@ class Engine:
         self._policy = policy
         self._progress = progress
         self._kill_at_limit = kill_at_limit
-        self._system = SystemView(self, cluster, seed)
+        self._system = SystemView(self, policy, cluster, seed)
         self._clock: Clock[RunView] = Clock(self._on_instant)
         self._views = views
         self._next_job = next(views, None)

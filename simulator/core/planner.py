@@ -8,6 +8,9 @@ from typing import Protocol
 from simulator.core.allocations import Allocations
 from simulator.core.errors import RefusalError
 from simulator.core.views import Block, JobView, RunView
+from workloads.table import Column
+
+_NEEDS_NODES = "to see or choose nodes, or to start extra jobs, its class needs `uses_nodes = True`"
 
 
 class Planner(Protocol):
@@ -125,7 +128,7 @@ class CountPlanner:
         """Give the job its resources, or raise RefusalError and change nothing."""
         end = self.now + limit
         if nodes is not None or extra:
-            raise RefusalError("choosing nodes and starting extra jobs need `uses_nodes = True` on the policy's class")
+            raise RefusalError(_NEEDS_NODES)
         if job.claim > self.free:
             raise RefusalError(f"it needs {job.claim} slots and {max(self.free, 0)} are free")
         if self._block_starts and end > self._block_starts[0]:
@@ -162,6 +165,12 @@ class CountPlanner:
     def end_block(self, block: Block) -> None:
         self._changes.remove((block.end, -self._capacity))
         self.free += self._capacity
+
+    def free_on_nodes(self, resource: str = "slots") -> Column:
+        raise RefusalError(_NEEDS_NODES)
+
+    def usable_nodes(self, job: JobView) -> Column:
+        raise RefusalError(_NEEDS_NODES)
 
     def allocations(self) -> Allocations | None:
         """Where each attempt ran; None if nodes were only counted, and can be numbered afterwards."""

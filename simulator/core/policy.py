@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
 from simulator.core.views import JobView
@@ -44,6 +44,10 @@ class Policy:
         """One scheduling pass, after all the ends and arrivals of an instant."""
         raise NotImplementedError(f"{type(self).__name__} needs a method schedule(self, system)")
 
+    def place(self, job: JobView, system: SystemView) -> Sequence[int] | None:
+        """With `uses_nodes`: the nodes to try, in order, for a start that names none. None leaves it to the cluster."""
+        return None
+
     def plan(self, system: SystemView) -> None:
         """After a pass, book the starts that the policy means to protect. It must change no later decision.
 
@@ -63,7 +67,10 @@ class Policy:
 
 
 class Layer(Policy):
-    """A policy around another. It hides a job from `base` by holding it and not passing `on_submit` on."""
+    """A policy around another. It hides a job from `base` by holding it and not passing `on_submit` on.
+
+    `base` hears of every end, also of a job that was hidden from it, as it must learn that nodes came free.
+    """
 
     def __init__(self, base: Policy) -> None:
         self.base = base
@@ -82,6 +89,9 @@ class Layer(Policy):
 
     def schedule(self, system: SystemView) -> None:
         self.base.schedule(system)
+
+    def place(self, job: JobView, system: SystemView) -> Sequence[int] | None:
+        return self.base.place(job, system)
 
     def plan(self, system: SystemView) -> None:
         self.base.plan(system)

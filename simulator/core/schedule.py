@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from math import inf
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -37,6 +38,8 @@ class Schedule:
     simulated: bool = True
     blocks: tuple[Block, ...] = ()
     """The reservations and outages that began during the run."""
+    window: tuple[float, float] = (-inf, inf)
+    """The measurement window: figures count the jobs submitted in [start, end), and the machine's use then."""
     find_nodes: Callable[[], Allocations] | None = field(default=None, repr=False)
     """Numbering the nodes costs about as much as the run, so it waits until someone asks."""
 

@@ -19,14 +19,16 @@ if TYPE_CHECKING:
     import numpy as np
 
     from simulator.core.engine import Engine
+    from simulator.core.policy import Policy
 
 
 class SystemView:
     """What a policy sees and may ask for. An illegal request raises PolicyError and changes nothing."""
 
-    def __init__(self, engine: Engine, cluster: Cluster, seed: int) -> None:
+    def __init__(self, engine: Engine, policy: Policy, cluster: Cluster, seed: int) -> None:
         self._engine = engine
-        self._seed = seed
+        self._place = policy.place if policy.uses_nodes else None
+        self.seed = seed
         self._held: dict[JobView, str] = {}
         self.now = 0.0
         self.cluster = cluster
@@ -69,7 +71,21 @@ class SystemView:
     @cached_property
     def rng(self) -> np.random.Generator:
         """The policy's own random stream, from the run's seed."""
-        return random_stream(self._seed, "policy")
+        return random_stream(self.seed, "policy")
+
+    def free_on_nodes(self, resource: str = "slots") -> Column:
+        """The free "slots", "memory" or "gpus" of each node."""
+        try:
+            return self._engine.planner.free_on_nodes(resource)
+        except RefusalError as refusal:
+            raise self._refusal("see the nodes", str(refusal)) from None
+
+    def usable_nodes(self, job: JobView) -> Column:
+        """The nodes on which the job may ever run."""
+        try:
+            return self._engine.planner.usable_nodes(job)
+        except RefusalError as refusal:
+            raise self._refusal("see the nodes", str(refusal)) from None
 
     def outcome(self, job: JobView) -> str:
         """How the job's last attempt ended: its state, or the log's if it ran its course. Empty before any has."""
@@ -87,7 +103,8 @@ class SystemView:
     ) -> RunView:
         """Start a waiting or held job.
 
-        `nodes` are those that it may use. `limit` grants less time than it asked for, down to its `min_limit`.
+        `nodes` are those that it may use, in order of preference.
+        `limit` grants less time than it asked for, down to its `min_limit`.
         `nice` lowers its share of an overloaded node's CPU. An `extra` job holds no slots. `reason` goes to jobs.csv.
         """
         engine = self._engine
@@ -97,6 +114,8 @@ class SystemView:
             limit = job.limit
         elif limit != job.limit and not job.min_limit <= limit < job.limit:
             raise self._refusal(f"grant {_label(job)} {limit} s", "that is not between its minimum and its limit")
+        if self._place and nodes is None:
+            nodes = self._place(job, self)
         try:
             run = engine.launch(job, limit, nodes, nice, extra, reason)
         except RefusalError as refusal:

@@ -139,7 +139,11 @@ def _map_value(value: Any, key: str, change: Callable[[str], str]) -> Any:
         return [_map_value(item, key, change) for item in value]
     if isinstance(value, str | Path) and re.search(r"(^|\.)(workload\.trace|slurm\.\w+|histogram)$", key):
         return change(str(value))
-    if isinstance(value, str) and "workload" not in key and (reference := split_file_reference(value)):
+    if (
+        isinstance(value, str)
+        and not re.search(r"(^|\.)workload\.", key)
+        and (reference := split_file_reference(value))
+    ):
         return f"{change(reference[0])}:{reference[1]}"
     return value
 

@@ -36,13 +36,18 @@ def installed_policies() -> dict[str, EntryPoint]:
     return {entry.name: entry for entry in entry_points(group="schedsim.policies")}
 
 
+def find_policy(name: str, key: str) -> Callable[..., object]:
+    """The class or function that makes the policy with this name, or at FILE.py:Class."""
+    return _find(name, {entry.name: entry.value for entry in installed_policies().values()}, "policy", key)
+
+
 def make_policy(spec: object, key: str = "policy") -> Policy:
     """A policy from its name, FILE.py:Class, a mapping of `name` and options, or the object itself."""
     policy = spec
     if isinstance(spec, str | Mapping):
         name, options = _name_and_options(spec, "name", key)
         builders: dict[type, Callable[[Any, str], object]] = {Policy: make_policy, Order: _make_order}
-        factory = _find(name, {name: entry.value for name, entry in installed_policies().items()}, "policy", key)
+        factory = find_policy(name, key)
         policy = _call(factory, name, bind_options(factory, options, key, builders=builders))
     if not isinstance(policy, Policy):
         raise PolicyError(f"{key}: {policy_label(spec)} must be an instance of a subclass of simulator.Policy.")

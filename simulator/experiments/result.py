@@ -6,10 +6,12 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import msgspec
+import numpy as np
 from msgspec.structs import replace
 
 from simulator.core.allocations import Allocations
@@ -41,6 +43,8 @@ class Result:
     config: Config = field(repr=False)
     workload: Workload | None = field(default=None, repr=False)
     """The jobs, if they were passed as an object and so are not in the config."""
+    tracked_nodes: bool = field(default=False, repr=False)
+    """Whether the run chose nodes as it went. Otherwise they are numbered afterwards, and no decision rests on them."""
 
     @cached_property
     def jobs(self) -> pd.DataFrame:
@@ -80,19 +84,21 @@ def load_result(folder: str | Path) -> Result:
         columns = _read_jobs(folder / "jobs.csv")
         if len(columns["start"]) != sum(summary["attempts"].values()):
             raise InputError(f"{folder / 'jobs.csv'} does not have the rows that summary.json counts. Run it again.")
+        window = summary["window"]
         schedule = Schedule(
             {name: values for name, values in columns.items() if name != "node_ids"},
             msgspec.convert(summary["cluster"], Cluster),
             summary["input"]["name"],
             summary["input"]["dated"],
             blocks=msgspec.convert(summary["reservations"], tuple[Block, ...]),
+            window=(-inf, inf) if window["whole_run"] else (window["start"], window["end"]),
             find_nodes=partial(Allocations.from_text, columns["node_ids"]),
         )
     except InputError:
         raise
     except OSError as error:
         raise InputError(f"Cannot read {error.filename}: {error.strerror}. Give a folder that `run` wrote.") from None
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
         raise InputError(f"{folder} holds no whole result of a run ({type(error).__name__}: {error}).") from None
     return Result(schedule, summary, load_config(folder / "config.yaml"))
 
@@ -100,16 +106,15 @@ def load_result(folder: str | Path) -> Result:
 def _read_jobs(path: Path) -> dict[str, Column]:
     import pandas as pd
 
-    text = dict.fromkeys(_TEXT_COLUMNS, object)
-    names = pd.read_csv(path, nrows=0).columns
-    blank = {name: [""] for name in names if name not in text}
-    frame = pd.read_csv(path, dtype=text, keep_default_na=False, na_values=blank, float_precision="round_trip")
-    columns = {}
-    for name in names:
-        if name in text:
-            columns[name] = frame[name].map(unguard_text).to_numpy(dtype=object)
-        elif frame[name].dtype == bool:
-            columns[name] = frame[name].to_numpy()
-        else:
-            columns[name] = frame[name].to_numpy(dtype="int64" if name in _WHOLE_COLUMNS else "float64")
-    return columns | {"job_id": typed_column("job_id", columns["job_id"])}
+    # As text, because not every pandas parses a float to its last digit.
+    frame = pd.read_csv(path, dtype=object, na_filter=False)
+    return {name: _parse_column(name, frame[name].to_numpy(dtype=object)) for name in frame.columns}
+
+
+def _parse_column(name: str, cells: Column) -> Column:
+    if name in _TEXT_COLUMNS:
+        text = np.array(list(map(unguard_text, cells)), dtype=object)
+        return typed_column(name, text) if name == "job_id" else text
+    if cells[0] in ("True", "False"):
+        return np.asarray(cells == "True", dtype=bool)
+    return np.where(cells == "", "nan", cells).astype(np.int64 if name in _WHOLE_COLUMNS else np.float64)

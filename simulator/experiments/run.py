@@ -27,6 +27,7 @@ from simulator.experiments.plugins import make_policy, make_slowdowns, policy_la
 from simulator.experiments.result import FORMAT_VERSION, Result
 from simulator.experiments.sources import read_workload
 from simulator.metrics.audit import audit, audit_nodes
+from simulator.metrics.fidelity import fidelity
 from simulator.metrics.summary import summarize
 from simulator.metrics.window import Window
 from workloads import InputError, Workload
@@ -95,6 +96,11 @@ def prepare(config: Config, workload: Workload | None = None) -> Scenario:
         config, source, assumed = apply_slurm_files(config, source)
     # The machine is read from the log as recorded: a transform must not shrink it.
     cluster, guesses = resolve_cluster(config.cluster, source) if len(source) else (config.cluster, [])
+    if config.infer_outages and len(source):
+        from simulator.metrics.outages import with_inferred_outages
+
+        cluster, inferred = with_inferred_outages(cluster, source)
+        guesses += inferred
     jobs = source
     if config.workload.transforms:
         from workloads.transforms import apply_transforms
@@ -103,11 +109,6 @@ def prepare(config: Config, workload: Workload | None = None) -> Scenario:
     if not len(jobs):
         reasons = "; ".join(f"{count:,} {reason}" for reason, count in jobs.skipped.items())
         raise InputError(f"{jobs.name} has no job left to simulate ({reasons or 'it is empty'}).")
-    if config.infer_outages:
-        from simulator.metrics.outages import with_inferred_outages
-
-        cluster, inferred = with_inferred_outages(cluster, jobs)
-        guesses += inferred
     return Scenario(replace(config, cluster=cluster, slurm=SlurmFiles(), infer_outages=False), jobs, assumed + guesses)
 
 
@@ -134,12 +135,14 @@ def run_scenario(
         timezone=config.workload.timezone,
         progress=progress,
     )
-    schedule = _audited(outcome, workload)
+    schedule = replace_fields(_audited(outcome, workload), window=window)
     summary = _heading(scenario, outcome) | summarize(schedule, window, config.metrics.drain)
+    if (against_record := fidelity(schedule, window)) is not None:
+        _add_sections(summary, {"fidelity": against_record})
     plugins: list[Policy | Slowdown] = [policy, *models]
     for plugin in plugins:
         _add_sections(summary, plugin.summarize(schedule))
-    return Result(schedule, summary, config)
+    return Result(schedule, summary, config, tracked_nodes=outcome.tracked_nodes)
 
 
 def measured_window(config: Config, workload: Workload) -> Window:
@@ -156,10 +159,10 @@ def _audited(outcome: Outcome, workload: Workload) -> Schedule:
     """The schedule, once it has passed. Node numbers that are found later are checked then."""
     schedule = outcome.schedule
     audit(schedule, outcome.jobs, outcome.rejected.total() - (len(workload) - len(outcome.jobs)))
-    checked = replace_fields(schedule, find_nodes=partial(_audited_nodes, schedule))
+    find_nodes = cache(partial(_audited_nodes, schedule))
     if outcome.tracked_nodes:
-        _ = checked.allocations
-    return checked
+        find_nodes()
+    return replace_fields(schedule, find_nodes=find_nodes)
 
 
 def _audited_nodes(schedule: Schedule) -> Allocations:
