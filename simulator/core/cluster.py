@@ -18,10 +18,11 @@ from workloads.usage import recorded_peak
 
 MOST_NODES = 10_000_000
 MOST_SLOTS_PER_NODE = 1_000_000
+_BYTES_PER_MEGABYTE = 2**20
 
 
 class NodeGroup(Settings, frozen=True):
-    """Identical nodes. A resource left at None is not limited."""
+    """Identical nodes. Memory left at None is not limited; nor are GPUs or features, if no group gives any."""
 
     nodes: Count
     cores: Count = 1
@@ -97,6 +98,10 @@ class Cluster(Settings, frozen=True):
         for partition in self.partitions:
             for name in set(partition.groups) - names:
                 raise InputError(f"partition {partition.name!r} names no group {name!r}. {suggestion(name, names)}")
+        if len({partition.name for partition in self.partitions}) < len(self.partitions):
+            raise InputError("two partitions have the same `name`")
+        if sum(partition.default for partition in self.partitions) > 1:
+            raise InputError("only one partition may be the `default`")
         if not self.shared and (self.slot_ratio != 1 or any(g.slots not in (None, g.cores) for g in self.groups)):
             raise InputError("slots matter only where jobs share nodes: set `shared: true`")
 
@@ -125,6 +130,22 @@ class Cluster(Settings, frozen=True):
         numbers: list[int] = np.flatnonzero(members).tolist()
         return numbers
 
+    def groups_of_queue(self, queue: str) -> list[bool]:
+        """Whether each group is in the partition that takes this queue's jobs. With no partitions, all are."""
+        named = [one for one in self.partitions if one.name == queue] or [one for one in self.partitions if one.default]
+        return [not self.partitions or any(group.name in one.groups for one in named) for group in self.groups]
+
+    def groups_with(self, features: str) -> list[bool]:
+        """Whether each group has all of these comma-separated features."""
+        wanted = {feature.strip() for feature in features.split(",")} - {""}
+        return [group.features is None or wanted <= set(group.features) for group in self.groups]
+
+
+def memory_share(memory: Column | float, pieces: Column | int) -> Column:
+    """One of equal pieces of `memory`, cut to whole bytes so that sums of shares are exact."""
+    share: Column = np.floor(np.divide(memory, pieces) * _BYTES_PER_MEGABYTE) / _BYTES_PER_MEGABYTE
+    return share
+
 
 def resolve_cluster(cluster: Cluster, workload: Workload) -> tuple[Cluster, list[str]]:
     """The cluster with its groups and slots spelled out, and what had to be assumed for that."""
@@ -139,8 +160,17 @@ def resolve_cluster(cluster: Cluster, workload: Workload) -> tuple[Cluster, list
                 f"cluster: a group needs at least one node, with 1 to {MOST_SLOTS_PER_NODE:,} slots. "
                 "Check `scale`, `cores` and `slot_ratio`."
             )
-        resolved.append(replace(group, nodes=nodes, slots=math.floor(slots)))
+        resolved.append(replace(_beside(group, groups), nodes=nodes, slots=math.floor(slots)))
     return replace(cluster, groups=tuple(resolved), nodes=None, cores_per_node=None, scale=1.0, slot_ratio=1.0), assumed
+
+
+def _beside(group: NodeGroup, groups: tuple[NodeGroup, ...]) -> NodeGroup:
+    """Where some groups list GPUs or features, a group that does not has none."""
+    if group.gpus is None and any(other.gpus is not None for other in groups):
+        group = replace(group, gpus=0)
+    if group.features is None and any(other.features is not None for other in groups):
+        group = replace(group, features=())
+    return group if group.memory is None else replace(group, memory=float(memory_share(group.memory, 1)))
 
 
 def _group_from_log(cluster: Cluster, workload: Workload) -> tuple[tuple[NodeGroup, ...], list[str]]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import count, repeat
+from itertools import count, pairwise, repeat
 from math import inf
 from typing import Any, Literal
 
@@ -14,11 +14,14 @@ from msgspec.structs import fields
 
 from simulator.core.calendar import Series
 from simulator.core.cluster import Cluster
+from simulator.core.nodes.sizing import holds, misfits, size_jobs
 from simulator.core.views import JobView
 from workloads import InputError, Workload
 from workloads.settings import Duration, Settings
 from workloads.table import Column
 from workloads.units import format_duration
+
+__all__ = ["Demand", "Limits", "make_demand", "size_jobs"]
 
 
 class Limits(Settings, frozen=True):
@@ -51,24 +54,9 @@ class Demand:
         return map(JobView, count(), *values)
 
 
-def size_jobs(workload: Workload, cluster: Cluster) -> Workload:
-    """The workload with the fewest nodes and slots that each job holds on this cluster."""
-    slots = cluster.groups[0].slots or 1
-    for_cores = -(-workload["cores"] // slots)
-    nodes = np.maximum(workload["nodes"], for_cores)
-    recorded = workload["nodes"] > 0
-    workload = workload.with_note(
-        "given more nodes than in the log, to hold their cores", np.sum(recorded & (for_cores > workload["nodes"]))
-    )
-    workload = workload.with_note(
-        "rounded up to whole nodes", np.sum((workload["cores"] > 0) & (workload["cores"] < nodes * slots))
-    )
-    return workload.with_columns(nodes=nodes, cores=nodes * slots)
-
-
 def make_demand(workload: Workload, cluster: Cluster, limits: Limits, series: list[Series]) -> Demand:
     """Size the jobs, fill in missing limits, and reject those that can never run."""
-    jobs = size_jobs(_with_limits(workload, limits), cluster)
+    jobs = size_jobs(_as_requested(_with_limits(workload, limits), cluster), cluster)
     rejected: Counter[str] = Counter()
     possible = np.ones(len(jobs), dtype=bool)
     for reason, impossible in _impossible(jobs, cluster, series):
@@ -90,15 +78,35 @@ def _with_limits(workload: Workload, limits: Limits) -> Workload:
     return workload.with_columns(limit=np.where(missing, fallback, workload["limit"])).with_note(note, missing.sum())
 
 
+def _as_requested(workload: Workload, cluster: Cluster) -> Workload:
+    """A job that asked for cores is not held to the nodes that it once got, unless they are like whole nodes here."""
+    if "any_nodes" not in workload.columns or (len(cluster.groups) == 1 and not cluster.shared):
+        return workload
+    return workload.with_columns(nodes=np.where(workload["any_nodes"] & (workload["cores"] > 0), 0, workload["nodes"]))
+
+
 def _impossible(jobs: Workload, cluster: Cluster, series: list[Series]) -> Iterator[tuple[str, Column]]:
-    yield "larger than the machine", jobs["nodes"] > cluster.node_count
+    yield from misfits(jobs, cluster)
     shortest_grant = np.fmin(jobs["limit"], jobs["min_limit"])
     yield "its checkpoint costs as much as its shortest run", jobs["checkpoint"] >= shortest_grant
-    for one in series:
+    endless = [one for one in series if one.first.kind == "reservation" and one.every < inf and one.until == inf]
+    for count_so_far, one in enumerate(endless, 1):
+        stretches = _open_stretches(jobs, cluster, endless[:count_so_far])
+        fits = holds(jobs, cluster, stretches, cluster.placement == "contiguous")
+        yield f"limit longer than the gap between occurrences of {one.first.name}", ~fits
+
+
+def _open_stretches(jobs: Workload, cluster: Cluster, series: list[Series]) -> list[tuple[int, int, Column | bool]]:
+    """The machine as stretches of like nodes: (group, nodes, the jobs that these reservations always bar from them)."""
+    kinds = np.zeros((1 + len(series), cluster.node_count), dtype=np.int32)
+    kinds[0] = np.repeat(range(len(cluster.groups)), [group.nodes for group in cluster.groups])
+    too_long = []
+    for covered, one in zip(kinds[1:], series, strict=True):
         block = one.first
-        if block.kind == "reservation" and one.every < inf and one.until == inf:
-            unreserved = 0 if block.node_ids is None else cluster.node_count - len(block.node_ids)
-            too_long = (jobs["limit"] > one.every - (block.end - block.start)) & (jobs["nodes"] > unreserved)
-            if block.users:
-                too_long &= ~np.isin(jobs["user"], block.users)
-            yield f"limit longer than the gap between occurrences of {block.name}", too_long
+        covered[slice(None) if block.node_ids is None else list(block.node_ids)] = 1
+        too_long.append((jobs["limit"] > one.every - (block.end - block.start)) & ~np.isin(jobs["user"], block.users))
+    edges = [0, *(np.flatnonzero(np.diff(kinds).any(axis=0)) + 1).tolist(), cluster.node_count]
+    return [
+        (int(kinds[0, first]), stop - first, np.array(too_long)[kinds[1:, first] > 0].any(axis=0))
+        for first, stop in pairwise(edges)
+    ]
