@@ -1,4 +1,7 @@
-"""NERSC's drain analysis: the use lost while the machine gathers nodes for a large job."""
+"""NERSC's drain analysis: the use lost while the machine gathers nodes for a large job or a reservation.
+
+Amounts are in nodes. Where nodes differ or are shared, a node stands for the machine's mean number of slots.
+"""
 
 from __future__ import annotations
 
@@ -7,48 +10,137 @@ from dataclasses import dataclass
 import numpy as np
 
 from simulator.core.schedule import Schedule
+from simulator.metrics.drain_blocks import Reserved, distinct_reservations, slots_set_aside
 from simulator.metrics.window import Window
-from workloads.settings import Positive, Settings
+from workloads import InputError
+from workloads.settings import Duration, Positive, Settings
 from workloads.table import Column
 from workloads.units import DAY
 from workloads.usage import Usage
 
 
 class DrainSettings(Settings, frozen=True):
-    """Both in nodes."""
-
     threshold: Positive | None = None
-    """Normal use; by default 95% of the machine."""
+    """Normal use, in nodes; by default 95% of the machine."""
     large: Positive | None = None
     """A large job has more nodes than this; by default 20% of the machine."""
+    lookback: Duration = DAY
+    """A start is left out if use did not reach the threshold within this time before it."""
+    sample: Duration | None = None
+    """Look at the use only this often, as the study did, in place of integrating exactly."""
+    ignore_qos: tuple[str, ...] = ("flex",)
+    """Jobs of these QOS fill drains, and are never large."""
+
+    def __post_init__(self) -> None:
+        if self.sample is not None and self.sample < 1:
+            raise InputError("`sample` must be at least 1 s")
+
+
+@dataclass(frozen=True)
+class Load:
+    """A schedule's use, in nodes, against the threshold."""
+
+    use: Usage
+    occupied: Usage
+    """Use plus the idle nodes that a reservation or an outage has set aside, which are not draining."""
+    threshold: float
+    large: float
+    slots_per_node: float
+
+    @classmethod
+    def of(cls, schedule: Schedule, slots_in_use: Usage, settings: DrainSettings) -> Load:
+        nodes = schedule.cluster.node_count
+        threshold = settings.threshold or 95 * nodes / 100
+        if threshold > nodes:
+            raise InputError(f"The drain threshold, {threshold:g}, is more than the {nodes:,} nodes. Lower it.")
+        per_node = schedule.cluster.slot_count / nodes
+        use = occupied = _in_nodes(slots_in_use, per_node, settings.sample)
+        if schedule.blocks:
+            aside = slots_set_aside(schedule)
+            times = np.union1d(slots_in_use.times, aside.times)
+            occupied = _in_nodes(Usage(times, slots_in_use.at(times) + aside.at(times)), per_node, settings.sample)
+        return cls(use, occupied, threshold, settings.large or nodes / 5, per_node)
+
+    def shortfall(self, since: Column, until: Column) -> Column:
+        """The integral of the threshold minus the occupied nodes, in node-seconds."""
+        held = self.occupied.area_until(until) - self.occupied.area_until(since)
+        lost: Column = np.maximum(0.0, self.threshold * (until - since) - held)
+        return lost
+
+    def used(self, start: float, end: float) -> float:
+        """The node-seconds that jobs used."""
+        return float(self.use.area_until(end) - self.use.area_until(start))
 
 
 @dataclass(frozen=True)
 class Drains:
-    """One value for each large job that counts."""
+    """One value for each start in the window, in order of time."""
 
-    rows: Column
+    which: Column
+    """The large job's row in the schedule, or the reservation's place in `AllDrains.reserved`."""
     since: Column
-    slot_seconds: Column
+    start: Column
+    counted: Column
+    """False if it is left out, because use did not reach the threshold before it. Its drain is then empty."""
+    node_seconds: Column
+
+    def take(self, chosen: Column) -> Drains:
+        return Drains(*(values[chosen] for values in vars(self).values()))
 
 
-def find_drains(schedule: Schedule, use: Usage, settings: DrainSettings, window: Window) -> Drains:
-    cluster = schedule.cluster
-    slots_per_node = cluster.slot_count / cluster.node_count
-    threshold = (settings.threshold or 0.95 * cluster.node_count) * slots_per_node
-    rows = np.flatnonzero(schedule.slots > (settings.large or 0.2 * cluster.node_count) * slots_per_node)
-    start = schedule["start"][rows]
-    normal_until = np.maximum.accumulate(np.where(use.levels >= threshold, np.append(use.times[1:], np.inf), -np.inf))
-    fell = np.append(-np.inf, normal_until)[np.searchsorted(use.times, start)]
-    counted = (start - fell <= DAY) & window.holds(start)
-    since = np.maximum(np.maximum(fell, np.append(-np.inf, start[:-1])), window.start)[counted]
-    start = start[counted]
-    lost = threshold * (start - since) - (use.area_until(start) - use.area_until(since))
-    return Drains(rows[counted], since, lost)
+@dataclass(frozen=True)
+class AllDrains:
+    jobs: Drains
+    reservations: Drains
+    reserved: list[Reserved]
+
+
+def find_drains(schedule: Schedule, load: Load, settings: DrainSettings, window: Window) -> AllDrains:
+    """No two drains overlap. Of starts at one instant, a reservation bears the drain, or else the largest job."""
+    reserved, rows = distinct_reservations(schedule), _large_rows(schedule, load, settings)
+    start = np.concatenate([[one.start for one in reserved], schedule["start"][rows]])
+    order = np.argsort(start, kind="stable")
+    which, start = np.concatenate([np.arange(len(reserved)), rows])[order], start[order]
+    times, normal = load.occupied.times, load.occupied.levels >= load.threshold
+    counted = start - _last_held(times, normal & (load.use.at(times) > 0), start) <= settings.lookback
+    earliest = np.maximum(np.append(-np.inf, start[:-1])[: len(start)], window.start)
+    since = np.where(counted, np.maximum(_last_held(times, normal, start), earliest), start)
+    drains = Drains(which, since, start, counted, load.shortfall(since, start))
+    is_job, measured = order >= len(reserved), window.holds(start)
+    return AllDrains(drains.take(measured & is_job), drains.take(measured & ~is_job), reserved)
 
 
 def drain_loss(schedule: Schedule, use: Usage, settings: DrainSettings, window: Window) -> float:
-    """Drained node-time, over that plus the node-time used."""
-    drained = float(find_drains(schedule, use, settings, window).slot_seconds.sum())
-    start, end = window.span(schedule)
-    return drained / (drained + float(use.area_until(end) - use.area_until(start))) if drained else 0.0
+    """The large jobs' drop-off loss. `use` is in slots."""
+    load = Load.of(schedule, use, settings)
+    drained = float(find_drains(schedule, load, settings, window).jobs.node_seconds.sum())
+    return drop_off_loss(drained, load.used(*window.span(schedule)))
+
+
+def drop_off_loss(drained: float, used: float) -> float:
+    return drained / (drained + used) if drained else 0.0
+
+
+def _in_nodes(slots: Usage, per_node: float, sample: float | None) -> Usage:
+    if sample is None:
+        return Usage(slots.times, slots.levels / per_node)
+    # A change shows from the next sample on, so no grid of all the samples is needed.
+    times = np.ceil(slots.times / sample) * sample
+    last = np.append(times[1:] != times[:-1], True)
+    return Usage(times[last], slots.levels[last] / per_node)
+
+
+def _large_rows(schedule: Schedule, load: Load, settings: DrainSettings) -> Column:
+    """The largest first."""
+    slots = schedule.slots
+    rows = np.flatnonzero(slots / load.slots_per_node > load.large)
+    if "qos" in schedule.columns:
+        rows = rows[~np.isin(schedule["qos"][rows], settings.ignore_qos)]
+    return rows[np.argsort(-slots[rows], kind="stable")]
+
+
+def _last_held(times: Column, holds: Column, before: Column) -> Column:
+    """When a condition, which `holds` from each of `times` to the next, last held before each of `before`."""
+    until = np.maximum.accumulate(np.where(holds, np.append(times[1:], np.inf), -np.inf))
+    last: Column = np.minimum(before, np.append(-np.inf, until)[np.searchsorted(times, before)])
+    return last
