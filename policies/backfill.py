@@ -1,7 +1,11 @@
 """Starts jobs in queue order, and fills in behind those that must wait."""
 
-from policies.job_queue import JobQueue
+from heapq import heapify, heappop
+
+from policies.job_queue import Entry, JobQueue
 from simulator import JobView, Order, Policy, SystemView
+
+_FEW_CANDIDATES = 8
 
 
 class Backfill(Policy):
@@ -19,54 +23,102 @@ class Backfill(Policy):
     def begin(self, system: SystemView) -> None:
         self._queue = JobQueue(self._order, self._fixed)
         self._arrivals: list[JobView] = []
+        # While the last full pass still stands: its last booked job, its first booked start, and the slots left free.
+        self._last_booked: Entry | None = None
+        self._first_start = 0.0
+        self._left_free = 0
 
     def on_submit(self, job: JobView) -> None:
         self._arrivals.append(job)
 
+    def on_end(self, job: JobView) -> None:
+        self._last_booked = None
+
     def schedule(self, system: SystemView) -> None:
         queue, planner, arrivals = self._queue, system.planner, self._arrivals
-        if arrivals:
-            if not queue.claims and len(arrivals) == 1 and planner.fits(arrivals[0]):
-                system.start(arrivals.pop(), reason="in order")
+        if len(arrivals) == 1:
+            if self._settle_arrival(arrivals.pop(), system):
                 return
+        elif arrivals:
             for job in arrivals:
-                queue.add(job, system.now)
+                queue.add(queue.entry(job, system.now))
             arrivals.clear()
+        self._last_booked = None
         if not queue.claims or queue.claims[0] > planner.free:
             return
         if planner.bookings:
             planner.clear()
-        if self._start_in_order(system):
+        last_booked = self._start_in_order(system)
+        if last_booked:
             self._fill_in(system)
+            if self._fixed:
+                self._last_booked, self._left_free = last_booked, planner.free
 
     def plan(self, system: SystemView) -> None:
         system.planner.clear()
         for _, _, job in self._queue.ranked(system.now)[: max(self._depth, 1)]:
             system.planner.book(job)
 
-    def _start_in_order(self, system: SystemView) -> bool:
-        """Start and book the jobs at the front. Returns whether any behind them might still start."""
+    def _settle_arrival(self, job: JobView, system: SystemView) -> bool:
+        """Start or queue a lone arrival. Returns whether that is all that a full pass would have done."""
         queue, planner = self._queue, system.planner
-        started, booked, more = [], 0, False
-        for _, _, job in queue.ranked(system.now):
+        if not queue.claims and planner.fits(job):
+            system.start(job, reason="in order")
+            return True
+        entry = queue.entry(job, system.now)
+        nothing_else_can_start = (
+            self._last_booked is not None
+            and entry > self._last_booked
+            and system.now < self._first_start
+            and planner.free == self._left_free
+            and bool(planner.bookings)
+        )
+        if nothing_else_can_start and planner.fits(job):
+            system.start(job, reason="backfill")
+            self._left_free = planner.free
+        else:
+            queue.add(entry)
+        return nothing_else_can_start
+
+    def _start_in_order(self, system: SystemView) -> Entry | None:
+        """Start and book the jobs at the front. Returns the last booked, if any behind it might still start."""
+        queue, planner = self._queue, system.planner
+        started, booked, last_booked = [], 0, None
+        for entry in queue.ranked(system.now):
+            job = entry[2]
             if planner.fits(job):
                 system.start(job, reason="backfill" if booked else "in order")
                 started.append(job)
                 continue
             if not self._depth or queue.claims[0] > planner.free:
                 break
-            planner.book(job)
+            start = planner.book(job)
+            if not booked or start < self._first_start:
+                self._first_start = start
             booked += 1
             if booked == self._depth:
-                more = True
+                last_booked = entry
                 break
         for job in started:
             queue.remove(job)
-        return more
+        return last_booked
 
     def _fill_in(self, system: SystemView) -> None:
-        planner = system.planner
-        for _, _, job in self._queue.within(planner.windows(), system.now, self._backfill_order):
+        queue, planner = self._queue, system.planner
+        candidates = queue.within(planner.windows(), system.now, self._backfill_order)
+        heapify(candidates)
+        tried: tuple[object, ...] = ()
+        windows_shrank = False
+        while candidates:
+            entry = heappop(candidates)
+            if entry <= tried:
+                continue
+            job, tried = entry[2], entry
             if job not in planner.bookings and planner.fits(job):
                 system.start(job, reason="backfill")
-                self._queue.remove(job)
+                queue.remove(job)
+                windows_shrank = True
+            elif windows_shrank and len(candidates) > _FEW_CANDIDATES:
+                candidates = queue.within(planner.windows(), system.now, self._backfill_order)
+                heapify(candidates)
+                windows_shrank = False

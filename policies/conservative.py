@@ -31,7 +31,7 @@ class Conservative(Policy):
         if self._ended and not lost_bookings:
             self._book_all(system)
         for job in self._arrivals:
-            self._queue.add(job, system.now)
+            self._queue.add(self._queue.entry(job, system.now))
             if not lost_bookings:
                 planner.book(job)
         if lost_bookings:  # to an outage, whose victims keep their place in the queue
