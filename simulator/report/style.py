@@ -1,5 +1,6 @@
 """What all plots share. Figures are made without pyplot, so they need no display and leave no global state."""
 
+import io
 import warnings
 from datetime import UTC
 from pathlib import Path
@@ -19,6 +20,7 @@ COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#F
 BLUE, ORANGE, GREEN, RED, PINK, SKY, YELLOW, GREY = COLOURS
 DPI = 110
 _LONGEST_LABEL = 40
+_LEGEND_LETTERS = 110
 
 
 def new_figure(rows: int = 1, *, height: float = 3.6, share_x: bool = True) -> tuple[Figure, list[Axes]]:
@@ -31,6 +33,16 @@ def new_figure(rows: int = 1, *, height: float = 3.6, share_x: bool = True) -> t
         axes.grid(color="#E5E5E5", linewidth=0.6)
         axes.set_axisbelow(True)
     return figure, panels
+
+
+def legend_above(figure: Figure) -> None:
+    """One legend for all of a figure's plots, with each label once."""
+    entries = {
+        label: handle for axes in figure.axes for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    if entries:
+        columns = max(1, min(len(entries), _LEGEND_LETTERS // (max(map(len, entries)) + 6)))
+        figure.legend(entries.values(), entries, loc="outside upper right", ncols=columns, frameon=False)
 
 
 def plain(text: object) -> str:
@@ -48,17 +60,20 @@ def duration_unit(longest: float) -> tuple[float, str]:
 
 
 class TimeAxis:
-    """Labels an x axis with dates, or with the time since `start`. Call it on times to get their places."""
+    """Labels an x axis with dates, or with the time since `origin` (by default `start`).
 
-    def __init__(self, axes: Axes, start: float, end: float, dated: bool) -> None:
+    Call it on times to get their places.
+    """
+
+    def __init__(self, axes: Axes, start: float, end: float, dated: bool, *, origin: float | None = None) -> None:
         self._unit, name = (DAY, "") if dated else duration_unit(end - start)
-        self._origin = 0.0 if dated else start
+        self._origin = 0.0 if dated else start if origin is None else origin
         if dated:
             locator = dates.AutoDateLocator(tz=UTC)
             axes.xaxis.set_major_locator(locator)
             axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, tz=UTC))
         axes.set_xlabel("Date (UTC)" if dated else f"Time ({name})")
-        axes.set_xlim(float(self(start)), float(self(max(end, start + 1))))
+        axes.set_xlim(float(self(start)), float(self(end if end > start else start + 1)))
 
     def __call__(self, times: Column | float) -> Column:
         return np.asarray((np.asarray(times) - self._origin) / self._unit)
@@ -68,6 +83,17 @@ def save_figure(figure: Figure, path: Path) -> None:
     """Write a figure in the format that the path's suffix names."""
     if path.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"Cannot write a plot to {path}. End the name in .png, .svg or .pdf.")
-    with replacing(path) as draft, warnings.catch_warnings():
+    with replacing(path) as draft:
+        _render(figure, draft, path.suffix.lower()[1:])
+
+
+def png_bytes(figure: Figure) -> bytes:
+    stream = io.BytesIO()
+    _render(figure, stream, "png")
+    return stream.getvalue()
+
+
+def _render(figure: Figure, target: Path | io.BytesIO, kind: str) -> None:
+    with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a name in a script that the font lacks
-        figure.savefig(draft)
+        figure.savefig(target, format=kind, dpi=DPI)

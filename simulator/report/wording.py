@@ -24,9 +24,26 @@ HEADLINE = {
     "max_queue_length": "Longest queue",
     "deadlines_missed": "Deadlines missed",
 }
+MEANINGS = {
+    "makespan": "From the first submission to the last end, or the measurement window.",
+    "makespan_lower_bound": "No scheduler could finish these jobs sooner.",
+    "utilization": "The share of the machine's time that jobs held.",
+    "cpu_utilization": "The share of the cores' time that jobs spent computing.",
+    "time_above_95": "The share of the time in which the machine was nearly full.",
+    "drain_loss": "Node-time left idle before large jobs, as a share of that plus the time used. "
+    "It overstates their cost where the queue is often empty.",
+    "mean_wait": "From a job's submission to its first start.",
+    "median_wait": "Half the jobs waited no longer.",
+    "p95_wait": "19 jobs in 20 waited no longer.",
+    "mean_eligible_wait": "From when a job was first allowed to start.",
+    "mean_requeued_time": "Back in the queue, between a job's attempts.",
+    "mean_bounded_slowdown": "Time from submission to end, over run time (at least 10 s). 1 is the best.",
+    "mean_queue_length": "Jobs waiting, on average over time.",
+    "deadlines_missed": "Of the jobs that have a deadline.",
+}
 _STANDARD_SECTIONS = {"input", "jobs", "skipped", "rejected", "notes", "cluster", "window", "attempts"}
 # A key's name gives its unit.
-_SHARE = re.compile(r"(utilization|efficiency|share|loss|missed|time_above_95|relative_error)$")
+_SHARE = re.compile(r"(utilization|efficiency|share|loss|gain|missed|time_above_95|relative_error)$")
 _SECONDS = re.compile(r"(^makespan.*|wait|_time|start_error)$")
 
 
@@ -39,6 +56,14 @@ def format_figure(key: str, value: object) -> str:
     if _SECONDS.search(key):
         return format_duration(value)
     return f"{value:,.0f}" if isinstance(value, int) or abs(value) >= 1000 else f"{value:,.2f}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def group_name(name: str) -> str:
+    return name or "(none)"
 
 
 def figure_label(key: str) -> str:

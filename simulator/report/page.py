@@ -1,0 +1,123 @@
+"""A report's parts, and the single HTML file that they make."""
+
+from __future__ import annotations
+
+import base64
+import struct
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import yaml
+from matplotlib.figure import Figure
+
+from simulator.report.style import png_bytes
+from simulator.report.tables import Table
+
+# These keep a page small whatever a log holds.
+_MOST_ITEMS = 40
+_MOST_CONFIG_LINES = 120
+_LONGEST_TEXT = 2000
+
+
+@dataclass(frozen=True)
+class Plot:
+    """`name` is the stem of its file, and `alt` what it shows, for a reader who cannot see it."""
+
+    name: str
+    figure: Figure
+    alt: str
+    caption: str = ""
+
+    @cached_property
+    def png(self) -> bytes:
+        return png_bytes(self.figure)
+
+    @property
+    def address(self) -> str:
+        return "data:image/png;base64," + base64.b64encode(self.png).decode("ascii")
+
+    @property
+    def pixels(self) -> tuple[int, ...]:
+        return struct.unpack(">II", self.png[16:24])
+
+
+@dataclass(frozen=True)
+class Items:
+    """A list of sentences."""
+
+    lines: Sequence[str]
+    title: str = ""
+
+
+@dataclass(frozen=True)
+class Listing:
+    """Text that is shown as it is, folded away."""
+
+    title: str
+    text: str
+
+
+Part = str | Table | Plot | Items | Listing
+
+
+@dataclass(frozen=True)
+class Page:
+    """The finding, its `key_figures` (label and value) and its warnings, and then the sections that have parts."""
+
+    kind: str
+    title: str
+    finding: str
+    warnings: Sequence[str]
+    sections: Mapping[str, Sequence[Part]]
+    key_figures: Sequence[tuple[str, str]] = ()
+
+    @property
+    def plots(self) -> list[Plot]:
+        return [part for parts in self.sections.values() for part in parts if isinstance(part, Plot)]
+
+    def html(self) -> str:
+        environment = jinja2.Environment(
+            loader=jinja2.PackageLoader("simulator.report"),
+            autoescape=True,
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+        )
+        environment.filters |= {"text": _text, "first_few": _first_few, "kind": lambda part: type(part).__name__}
+        sections = {title: parts for title, parts in self.sections.items() if parts}
+        return environment.get_template("report.html").render(page=self, sections=sections, version=version("schedsim"))
+
+    def write(self, folder: Path) -> None:
+        """Write report.html, and each plot as a PNG file."""
+        (folder / "report.html").write_text(self.html(), encoding="utf-8")
+        for plot in self.plots:
+            (folder / f"{plot.name}.png").write_bytes(plot.png)
+
+
+def config_listing(title: str, config: Mapping[str, Any]) -> Listing:
+    """A config as YAML. Inline jobs and inferred outages can make one very long, so it may be cut."""
+    lines = yaml.safe_dump(_shortened(config), sort_keys=False, allow_unicode=True).splitlines()
+    cut = ["# The rest is cut."] if len(lines) > _MOST_CONFIG_LINES else []
+    return Listing(title, "\n".join([*map(_text, lines[:_MOST_CONFIG_LINES]), *cut]))
+
+
+def _shortened(value: object) -> object:
+    if isinstance(value, Mapping):
+        return {key: _shortened(item) for key, item in value.items()}
+    return _first_few([_shortened(item) for item in value], 12) if isinstance(value, list | tuple) else value
+
+
+def _first_few(items: Sequence[object], most: int = _MOST_ITEMS) -> list[object]:
+    return [*items[:most], f"… and {len(items) - most:,} more"] if len(items) > most else list(items)
+
+
+def _text(value: object, longest: int = _LONGEST_TEXT) -> str:
+    """Control characters are spelled out, as in the terminal: one could reverse the figures that follow it."""
+    text = str(value)
+    shown = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text[:longest])
+    return shown + "…" * (len(text) > longest)

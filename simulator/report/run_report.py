@@ -1,0 +1,109 @@
+"""The report on one run."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from simulator.experiments.result import Result
+from simulator.metrics.window import Window
+from simulator.report.fidelity_plot import fidelity_figure
+from simulator.report.findings import fidelity_sentence, run_finding, run_title
+from simulator.report.gantt_plot import gantt_figure
+from simulator.report.page import Items, Page, Part, Plot, config_listing
+from simulator.report.run_plots import utilization_figure, wait_figure
+from simulator.report.tables import GROUP_HEADINGS, Table, fidelity_table, group_table, section_tables
+from simulator.report.wording import HEADLINE, MEANINGS, account_of_jobs, format_figure, headline_rows
+
+_KEY_FIGURES = ("utilization", "mean_wait", "p95_wait", "mean_queue_length", "makespan")
+_MOST_GROUPS = 15
+NO_RECORD = "These jobs have no recorded start times, so the simulation cannot be set against what really happened."
+
+
+def write_run_report(result: Result, folder: Path) -> None:
+    """Write report.html and the plots into a folder."""
+    run_page(result).write(folder)
+
+
+def run_page(result: Result) -> Page:
+    summary = result.summary
+    return Page(
+        kind="Scheduler simulation",
+        title=run_title(summary),
+        finding=" ".join(run_finding(summary)),
+        key_figures=[(HEADLINE[key], format_figure(key, summary[key])) for key in _KEY_FIGURES],
+        warnings=summary["warnings"],
+        sections={
+            "How far to trust it": _fidelity(result),
+            "Figures": _tables(summary),
+            "Plots": _plots(result),
+            "What was skipped or assumed": [
+                Items([line.strip() for line in account_of_jobs(summary)]),
+                provenance(summary),
+                config_listing("The config", msgspec.json.decode(msgspec.json.encode(result.config))),
+            ],
+        },
+    )
+
+
+def provenance(summary: Mapping[str, Any]) -> str:
+    source = summary["input"]
+    digest = f" (SHA-256 {source['sha256']})" if source["sha256"] else ""
+    return f"Simulated by schedsim {summary['version']} with seed {summary['seed']}, from {source['name']}{digest}."
+
+
+def _fidelity(result: Result) -> list[Part]:
+    fidelity = result.summary.get("fidelity")
+    figure = fidelity_figure(result.schedule, Window(*result.schedule.window))
+    if fidelity is None or figure is None:
+        return [NO_RECORD]
+    verdict = fidelity_sentence(fidelity)
+    text = (
+        f"{verdict} Half the jobs start within {format_figure('wait', fidelity['median_start_error'])} of the record."
+    )
+    if (moving := fidelity["moving_mean_relative_error"]) is not None:
+        text += f" The two-week moving mean of the wait is off by {moving:,.0%} on average."
+    kinds = ["size", "queue"] if len(fidelity.get("by_queue", ())) > 1 else ["size"]
+    return [
+        text,
+        Plot("fidelity", figure, f"Recorded and simulated waits, over time and by job size. {verdict}"),
+        *(fidelity_table(fidelity, kind, _MOST_GROUPS) for kind in kinds),
+    ]
+
+
+def _tables(summary: Mapping[str, Any]) -> list[Part]:
+    meanings = {HEADLINE[key]: meaning for key, meaning in MEANINGS.items()}
+    rows = [(label, value, meanings.get(label, "")) for label, value in headline_rows(summary)]
+    groups = {kind: summary.get(f"by_{kind}", {}) for kind in GROUP_HEADINGS}
+    return [
+        Table("The whole machine", ("Figure", "Value", "Meaning"), rows, text_columns=3),
+        *section_tables(summary),
+        *(group_table(kind, groups[kind], _MOST_GROUPS) for kind in groups if len(groups[kind]) > 1),
+    ]
+
+
+def _plots(result: Result) -> list[Part]:
+    schedule = result.schedule
+    said = {key: format_figure(key, result.summary[key]) for key in HEADLINE}
+    return [
+        Plot(
+            "utilization",
+            utilization_figure(schedule),
+            f"Utilization and queue length over time. They average {said['utilization']} and "
+            f"{said['mean_queue_length']} jobs.",
+            "Idle nodes beside a long queue mean that the waiting jobs did not fit, or were held back.",
+        ),
+        Plot(
+            "waits",
+            wait_figure(schedule),
+            f"The share of jobs by length of wait. The median is {said['median_wait']}, the longest {said['max_wait']}.",
+        ),
+        Plot(
+            "gantt",
+            gantt_figure(schedule),
+            "A Gantt chart of the jobs, with time across and the nodes upwards.",
+            "White is idle. Where a pixel holds several jobs, it shows their mean size and how full the nodes were. "
+            "The node numbers are the simulation's, not the site's.",
+        ),
+    ]

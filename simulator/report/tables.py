@@ -1,0 +1,72 @@
+"""A run's summary as tables of text, the same in the terminal and in the report."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from simulator.report.wording import extra_sections, format_figure, group_name
+
+GROUP_HEADINGS = {"size": "Nodes", "queue": "Queue", "user": "User"}
+
+
+@dataclass(frozen=True)
+class Table:
+    """The first `text_columns` are set left and the others, figures, right. `note` says what was left out."""
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    text_columns: int = 1
+    note: str = ""
+
+
+def group_table(kind: str, groups: Mapping[str, Mapping[str, Any]], most: int) -> Table:
+    """The waits of each size class, queue or user."""
+    total = sum(group["core_seconds"] for group in groups.values())
+    waits = ("mean_wait", "median_wait", "p95_wait", "max_wait", "mean_bounded_slowdown")
+    shown, note = _with_most_jobs(kind, groups, most)
+    rows = [
+        (
+            group_name(name),
+            f"{group['jobs']:,}",
+            format_figure("share", group["core_seconds"] / total) if total else "",
+            *(format_figure(key, group[key]) for key in waits),
+        )
+        for name, group in shown.items()
+    ]
+    header = (GROUP_HEADINGS[kind], "Jobs", "Of work", "Mean wait", "Median", "95% within", "Longest", "Slowdown")
+    return Table(f"Waits by {kind}", header, rows, note=note)
+
+
+def fidelity_table(fidelity: Mapping[str, Any], kind: str, most: int) -> Table:
+    """The recorded and simulated waits of all jobs, and of each size class or queue."""
+    groups = fidelity[f"by_{kind}"]
+    shown, note = _with_most_jobs(kind, groups if len(groups) > 1 else {}, most)
+    rows = [
+        (
+            group_name(name),
+            f"{group['jobs']:,}",
+            *(format_figure(key, group[key]) for key in ("recorded_mean_wait", "simulated_mean_wait")),
+            "" if group["mean_wait_relative_error"] is None else f"{group['mean_wait_relative_error']:+,.0%}",
+            *(format_figure(key, group[key]) for key in ("recorded_median_wait", "simulated_median_wait")),
+        )
+        for name, group in [("All", fidelity), *shown.items()]
+    ]
+    header = (GROUP_HEADINGS[kind], "Jobs", "Mean, log", "Mean, replay", "Error", "Median, log", "Median, replay")
+    return Table(f"Waits in the log and in the replay, by {kind}", header, rows, note=note)
+
+
+def section_tables(summary: Mapping[str, Any]) -> list[Table]:
+    """A table for each section that a policy or a model added."""
+    sections = extra_sections({name: section for name, section in summary.items() if name != "fidelity"})
+    return [Table(title, ("", ""), rows) for title, rows in sections if rows]
+
+
+def _with_most_jobs(
+    kind: str, groups: Mapping[str, Mapping[str, Any]], most: int
+) -> tuple[Mapping[str, Mapping[str, Any]], str]:
+    if kind == "size":
+        return groups, ""
+    largest = sorted(groups, key=lambda name: -groups[name]["jobs"])[:most]
+    note = f"The {most} of {len(groups):,} {kind}s with most jobs; summary.json has all." if len(groups) > most else ""
+    return {name: groups[name] for name in largest}, note
