@@ -3,12 +3,13 @@
 import re
 from datetime import UTC, datetime, timedelta, tzinfo
 from datetime import timezone as fixed_zone
+from difflib import get_close_matches
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from workloads.errors import InputError, suggestion
+from workloads.errors import InputError
 from workloads.table import Column
 
 _EPOCH = datetime(1970, 1, 1)
@@ -76,8 +77,9 @@ def find_zone(name: str | None) -> tzinfo:
         known = {zone.lower(): zone for zone in zoneinfo.available_timezones()}
     if name.lower() in known:
         return zoneinfo.ZoneInfo(known[name.lower()])
-    hint = suggestion(name, known.values())
-    raise InputError(f"Unknown time zone {name!r}. {hint if len(hint) < 80 else 'Write it like Europe/Oslo.'}")
+    close = get_close_matches(name.lower(), known, n=1, cutoff=0.8)
+    hint = f"Did you mean {known[close[0]]!r}?" if close else "Write it like Europe/Oslo or +01:00."
+    raise InputError(f"Unknown time zone {name!r}. {hint}")
 
 
 def local_to_epoch(clock: Column, zone: tzinfo) -> tuple[Column, Column]:

@@ -22,17 +22,18 @@ from workloads.readers.spelling import Spelling
 from workloads.table import Column
 from workloads.units import parse_duration, parse_memory
 
-_ROWS_AT_ONCE = 5000
+_ROWS_AT_ONCE = 2000
 _NOT_KNOWN = {"", "-", "--", "?", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "(null)", "\\n", "none", "unknown"}
-_NOT_KNOWN |= {"unlimited", "infinite", "partition_limit", "invalid"}
+_NOT_KNOWN |= {"unlimited", "inf", "infinite", "partition_limit", "invalid"}
 _NO_LABEL = {"(null)", "NULL", "\\N"}
 _FLAGS = {"true": 1, "yes": 1, "y": 1, "t": 1, "1": 1, "1.0": 1, "false": 0, "no": 0, "n": 0, "f": 0, "0": 0, "0.0": 0}
 _STATES = {"pass": "completed", "done": "completed", "complete": "completed", "canceled": "cancelled"}
 _STATES |= {"out_of_me": "out_of_memory", "oom": "out_of_memory", "cd": "completed", "ca": "cancelled", "f": "failed"}
 _STATES |= {"to": "timeout", "pd": "pending", "r": "running", "rq": "requeued", "nf": "node_fail"}
 _WORD = re.compile(r"[a-z_]*")
-_WHOLE_FLOAT = re.compile(r"\d+\.0+")
+_WHOLE_FLOAT = re.compile(r"\d+[.,]0{1,2}")
 _CLOCK = re.compile(r"(?:(\d{1,9})(?:-| days?,? \+?))?(?:(\d{1,9}):)?(\d{1,9}):(\d\d(?:[.,]\d+)?)")
+_PLAIN_DATES = re.compile(r"(?:(?:(?:19|2\d)\d\d-\d\d-\d\d[T ]\d\d:\d\d:\d\d|NaT|)\n)*+", re.ASCII)
 _EPOCH = datetime(1970, 1, 1)
 _EPOCH_UTC = _EPOCH.replace(tzinfo=UTC)
 
@@ -66,6 +67,8 @@ class Cells:
         return {field: np.concatenate(batches.pop(field)) for field in chosen if batches[field]}
 
     def column(self, choice: Choice, cells: list[str], where: str, numbers: Sequence[int]) -> Column:
+        if choice.kind == "time" and (times := _plain_dates(cells)) is not None:
+            return times
         parse, kind = self._parser(choice)
         codes = {cell: code for code, cell in enumerate(dict.fromkeys(cells))}
         values = []
@@ -108,7 +111,7 @@ class Cells:
     def _label(self, cell: str) -> str:
         text = self._text(cell)
         if not self.exact and not self.slurm and _WHOLE_FLOAT.fullmatch(text):  # a number that went through pandas
-            text = text.partition(".")[0]
+            text = text.rstrip("0")[:-1]
         return sys.intern(text)
 
     def _number(self, cell: str) -> float:
@@ -146,6 +149,8 @@ class Cells:
     def _time(self, cell: str, unit: float) -> tuple[float, bool]:
         """Seconds, and whether they are on a local clock."""
         text = cell.strip()
+        if len(text) == 10 and unit == 1 and text.isascii() and text.isdigit():
+            return float(text), False
         if text[4:5] == "-" == text[7:8] and "1900" < text < "3000":
             try:
                 moment = datetime.fromisoformat(text)
@@ -154,8 +159,6 @@ class Cells:
             else:
                 local = moment.tzinfo is None
                 return (moment - (_EPOCH if local else _EPOCH_UTC)).total_seconds(), local
-        if not text.isdigit() and re.search(r"[:/]|\w-\w+-|[a-z]{3}.*\d|\d ?[a-z]{3}|\d\.\d\d?\.\d", text[:60], re.I):
-            return self.spelling.date(text)[:2]
         try:
             seconds = self._number(text) * unit
         except InputError:
@@ -163,6 +166,19 @@ class Cells:
         if seconds > LATEST_TIME:
             raise InputError(f"{text[:40]!r} is too large for seconds. For milliseconds, use --columns submit=NAME:ms.")
         return seconds, False
+
+
+def _plain_dates(cells: list[str]) -> Column | None:
+    """The quick way, for a batch in which every time is written like 2024-01-31T08:00:00 or is not known."""
+    text = "\n".join(cells).replace("Unknown", "NaT").replace("None", "NaT")
+    if not _PLAIN_DATES.fullmatch(text + "\n") or text.count("\n") != len(cells) - 1:
+        return None
+    try:
+        moments = np.array(text.split("\n"), dtype="datetime64[s]")
+    except ValueError:  # the slow way names the cell
+        return None
+    known = ~np.isnat(moments)
+    return np.column_stack([np.where(known, moments.astype(np.int64), np.nan), known])
 
 
 def _is_unknown(cell: str) -> bool:

@@ -16,7 +16,8 @@ from workloads.readers.spelling import Spelling
 
 DELIMITERS = "|\t;,"
 _NUMERIC = re.compile(r"([+-]?[\d.,]*\d)(\s?%)?")
-_EXCEL_HINT = re.compile(r'"?sep=."?', re.IGNORECASE)
+_COMMENT = re.compile(r"#(?![A-Z/0]+[!?]?$)")  # but not a spreadsheet's error, such as #DIV/0!
+_END = "\0"  # no text holds it
 
 Row = tuple[int, list[str]]
 """A line number and the cells."""
@@ -36,7 +37,7 @@ def read_rows(path: str | os.PathLike[str]) -> Rows:
     rows = [
         (number, [cell.strip() for cell in cells])
         for number, cells in _csv_rows(str(path), io.StringIO(text), delimiter)
-        if not cells[0].startswith("#") and not _EXCEL_HINT.fullmatch(delimiter.join(cells).rstrip(",;") or "-")
+        if not _COMMENT.match(cells[0])
     ]
     # A title fills one cell, and a header several.
     first = next((index for index, (_, cells) in enumerate(rows) if sum(map(bool, cells)) > 1), 0)
@@ -74,10 +75,14 @@ def without_empty_tail(cells: list[str]) -> list[str]:
 
 def _csv_rows(name: str, lines: Iterator[str], delimiter: str, trim: bool = True) -> Iterator[Row]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=trim)
+    reader = csv.reader(chain(lines, [_END]), delimiter=delimiter, skipinitialspace=trim)
     number = 1
     try:
         for cells in reader:
+            if cells and cells[-1].endswith(_END):
+                if cells != [_END]:  # csv would take the rest of the file for one cell
+                    raise csv.Error("the file ends inside a cell")
+                return
             if cells and (cells[0].strip() or "".join(cells).strip()):
                 yield number, cells
             number = reader.line_num + 1

@@ -1,6 +1,7 @@
 """Logs that are a pandas DataFrame or a Parquet file. Their columns are chosen and read as a CSV file's are."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ import pandas as pd
 from workloads.errors import InputError
 from workloads.readers.cells import Cells
 from workloads.readers.fields import Choice, choose_columns, is_sacct, require_fields
-from workloads.readers.log import Log, Options, naming
+from workloads.readers.log import LATEST_TIME, Log, Options, naming
 from workloads.readers.records import build_log, check_units
 from workloads.readers.source import MAX_TEXT, Source
 from workloads.table import UNKNOWN, Column
@@ -66,22 +67,24 @@ def _read(frame: pd.DataFrame, options: Options, origin: str, format: str) -> Lo
         fields = parse()
     with naming(origin):
         log = build_log(format, fields, options, slurm=slurm, exact=exact)
-        if not exact and not slurm:
+        if not exact:
             check_units(log, chosen)
     return log
 
 
-def _column(series: "pd.Series[float]", choice: Choice, cells: Cells, origin: str) -> Column:
+def _column(series: Any, choice: Choice, cells: Cells, origin: str) -> Column:
     kind = series.dtype.kind
     if kind == "M" and choice.kind == "time":
-        zone = series.dt.tz  # type: ignore[attr-defined]
-        seconds = (series - pd.Timestamp(0, tz="UTC" if zone else None)) / pd.Timedelta(seconds=1)  # type: ignore
-        return np.column_stack([seconds.to_numpy(float, na_value=np.nan), series.notna() & (zone is None)])
+        local = series.dt.tz is None
+        seconds = (series - pd.Timestamp(0, tz=None if local else "UTC")) / pd.Timedelta(seconds=1)
+        return np.column_stack([seconds.to_numpy(float, na_value=np.nan), series.notna() & local])
     if kind == "m":
-        series, choice = series / pd.Timedelta(seconds=1), choice._replace(unit=1)  # type: ignore
+        series, choice = series / pd.Timedelta(seconds=1), choice._replace(unit=1)
     if series.dtype.kind in "iuf" and choice.kind in ("time", "duration", "memory", "count", "number"):
         numbers = series.to_numpy(float, na_value=np.nan) * (choice.unit or 1)
         numbers[np.isinf(numbers)] = np.nan
+        if choice.kind == "time" and np.any(numbers > LATEST_TIME):
+            raise InputError(f"{origin}: {choice.header} is too large for seconds. Give its unit, as in NAME:ms.")
         return np.column_stack([numbers, np.zeros(len(numbers))]) if choice.kind == "time" else numbers
     texts = [
         "" if missing else str(value).removesuffix(".0" if kind == "f" else "")

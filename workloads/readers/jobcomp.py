@@ -48,7 +48,7 @@ def _records(source: Source) -> Iterator[tuple[int, str]]:
             first, record = number, line.strip()
         elif record and " SubmitTime=" not in record and len(record) < _MAX_RECORD:
             record += f"\n{line}"
-        elif record and not line.startswith("#"):
+        elif (record or "JobState=" in line) and not line.startswith("#"):
             raise source.error(number, "expected a record that begins with JobId=. Is the file truncated?")
     if record:
         yield first, record

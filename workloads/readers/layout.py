@@ -15,6 +15,7 @@ from workloads.table import UNKNOWN
 
 _SPACES = " "
 _TITLE_LINES = 100
+_TOTALS = re.compile(r"(?:grand )?(?:totals?|sum):?", re.IGNORECASE)
 _RULE = re.compile(r" *-+(?: +-+)+ *")
 
 
@@ -27,22 +28,17 @@ class Layout:
     spans: list[slice] = field(default_factory=list)
     """Of the cells in fixed-width output."""
     quoted: bool = False
+    exact: bool = False
+    """Whether this program could have written it."""
     notes: Counter[str] = field(default_factory=Counter)
-
-    @property
-    def exact(self) -> bool:
-        """Whether this program could have written it."""
-        return all(name in UNKNOWN for name in self.header)
 
     def rows(self) -> Iterator[Row]:
         """The rows under the header, each as wide as it."""
         self.notes.clear()
         pieces = self._without_headers(dropwhile(lambda row: row[0] <= self.header_line, self._pieces()))
         if not is_sacct(self.header) or self.delimiter == _SPACES:
-            return self._of_one_width(pieces)
-        mender = RowMender(self.source, self.header, self.delimiter)
-        self.notes = mender.notes
-        return mender.rows(pieces)
+            return self._without_totals(self._of_one_width(pieces))
+        return self._without_totals(RowMender(self.source, self.header, self.delimiter, self.notes).rows(pieces))
 
     def _pieces(self) -> Iterator[Row]:
         if self.spans:
@@ -88,6 +84,18 @@ class Layout:
             if not repeated or [plain_name(cell) for cell in without_empty_tail(cells)] != names:
                 yield row
 
+    def _without_totals(self, rows: Iterator[Row]) -> Iterator[Row]:
+        """A spreadsheet's last row may be the sums of the others."""
+        last = None
+        for row in rows:
+            if last:
+                yield last
+            last = row
+        if last and _TOTALS.fullmatch(next(filter(None, last[1]), "").strip()):
+            self.notes["row of totals, ignored"] += 1
+        elif last:
+            yield last
+
     def _of_one_width(self, rows: Iterator[Row]) -> Iterator[Row]:
         width = len(without_empty_tail(self.header))
         for number, cells in rows:
@@ -106,7 +114,8 @@ def find_layout(source: Source, columns: Sequence[str] | Mapping[str, str] | Non
     lines = source.head.split("\n", _TITLE_LINES + 1)[: _TITLE_LINES + 1]
     if columns and not isinstance(columns, Mapping):
         return _without_header(source, lines, [str(name).strip() for name in columns])
-    mapped = {plain_name(without_unit(str(name))) for name in (columns or {}).values()} - {""}
+    theirs = columns.values() if isinstance(columns, Mapping) else ()
+    mapped = {plain_name(without_unit(str(name))) for name in theirs} - {""}
     best, layout = 1, None
     for number, line in enumerate(lines, 1):
         for delimiter in (*DELIMITERS, _SPACES):
@@ -117,6 +126,7 @@ def find_layout(source: Source, columns: Sequence[str] | Mapping[str, str] | Non
                 best, layout = known, Layout(source, header, delimiter, number, quoted='"' in line)
     if layout is None:
         raise _unrecognised(source, lines)
+    layout.exact = all(name in UNKNOWN for name in lines[layout.header_line - 1].split(","))
     following = lines[layout.header_line : layout.header_line + 1]
     if layout.delimiter == _SPACES and following and _RULE.fullmatch(following[0]):
         layout.spans = [slice(*dashes.span()) for dashes in re.finditer("-+", following[0])]

@@ -58,7 +58,7 @@ def _records(source: Source) -> Iterator[tuple[int, str]]:
     begun = False
     for number, line in lines:
         if not _EVENT.match(line):
-            if begun and not line.startswith("#"):
+            if (begun or "JOB_FINISH" in line) and not line.startswith("#"):
                 raise source.error(number, 'expected a record such as "JOB_FINISH" "10.1" ... Is the file truncated?')
             continue
         begun = True

@@ -36,7 +36,7 @@ def _jobs(source: Source, notes: Counter[str]) -> Iterator[tuple[int, dict[str, 
     for number, line in source.lines():
         record = _RECORD.match(line)
         if record is None:
-            if begun and not line.startswith("#"):
+            if (begun or ";E;" in line) and not line.startswith("#"):
                 raise source.error(number, "expected a record like DATE TIME;E;JOB;key=value. Is the file truncated?")
             continue
         begun = True

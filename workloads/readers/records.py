@@ -14,6 +14,7 @@ from workloads.readers.log import Log, Options, naming
 from workloads.readers.slurm_jobs import apply_slurm_rules, fold_steps
 from workloads.readers.source import Source
 from workloads.table import UNKNOWN, Column
+from workloads.units import DAY, HOUR
 
 _SPREADSHEET_DAYS = (25_000, 60_000)  # 1968 to 2064
 
@@ -44,11 +45,11 @@ def build_log(format: str, fields: Fields, options: Options, *, slurm: bool = Fa
     log = Log(format, fields, from_slurm=slurm)
     if slurm:
         fold_steps(log)
-    _settle_times(log, options.timezone)
+    _settle_times(log, options.timezone, zero_is_never=not exact)
     if slurm:
         apply_slurm_rules(log)
+    _tidy_ids(log)
     if not exact:
-        _tidy_ids(log)
         _settle_sizes(log)
         _settle_states(log)
     log.columns = {name: values for name, values in log.columns.items() if name in (*UNKNOWN, "left_out", "raw_id")}
@@ -75,7 +76,7 @@ def check_units(log: Log, chosen: Mapping[str, Choice]) -> None:
         )
 
 
-def _settle_times(log: Log, timezone: str | None) -> None:
+def _settle_times(log: Log, timezone: str | None, *, zero_is_never: bool) -> None:
     """Put every time on one clock, and derive the start and the run time where they are not given."""
     local = np.zeros(len(log), dtype=bool)
     later: dict[str, Column] = {}
@@ -84,24 +85,28 @@ def _settle_times(log: Log, timezone: str | None) -> None:
         first, second = local_to_epoch(np.where(is_local, seconds, 0), find_zone(timezone))
         log.columns[name], later[name] = np.where(is_local, first, seconds), np.where(is_local, second, seconds)
         local |= is_local
-    if log.dated:
-        for name in later:  # schedulers write 0 for "never"
-            log.columns[name] = np.where(log[name] > 86400, log[name], np.nan)
+    if zero_is_never and log.dated:
+        for name in later:  # in any zone, the time 0 falls within the epoch's first day
+            log.columns[name] = np.where(log[name] > DAY, log[name], np.nan)
+            later[name] = np.where(log[name] > DAY, later[name], np.nan)
     _choose_in_repeated_hour(log, later)
+    if timezone is None:
+        log.note("dates with no time zone, read as UTC", local)
+    if timezone is None and "end" in log.columns:
+        hour_off = np.abs(log["end"] - log["recorded_start"] - log["run"]) == HOUR
+        log.note("ran across a clock change: give --timezone", local & hour_off)
+    _derive_start_and_run(log)
+
+
+def _derive_start_and_run(log: Log) -> None:
     if "wait" in log.columns:
         after_wait = np.where(log["wait"] >= 0, log["submit"] + log["wait"], np.nan)
         log.columns["recorded_start"] = np.where(log["recorded_start"] >= 0, log["recorded_start"], after_wait)
+    started = log["recorded_start"] >= 0
     if "end" in log.columns:
-        span = np.where(log["recorded_start"] >= 0, log["end"] - log["recorded_start"], np.nan)
-        if timezone is None:
-            log.note("ran across a clock change: give --timezone", local & (np.abs(span - log["run"]) == 3600))
+        span = np.where(started, log["end"] - log["recorded_start"], np.nan)
         log.columns["run"] = np.where(log["run"] >= 0, log["run"], span)
-    if timezone is None:
-        log.note("dates with no time zone, read as UTC", local)
-    log.note(
-        "recorded start is before the submit time",
-        (log["recorded_start"] >= 0) & (log["recorded_start"] < log["submit"]),
-    )
+    log.note("recorded start is before the submit time", started & (log["recorded_start"] < log["submit"]))
 
 
 def _choose_in_repeated_hour(log: Log, later: Mapping[str, Column]) -> None:

@@ -22,7 +22,8 @@ _TIME = r"\d[\d.,/:T +-]{8,}\w*|Unknown|None"
 _SHAPES = {
     name: re.compile(shape, re.IGNORECASE)
     for names, shape in {
-        "jobid jobidraw": r"\d[\w.+\[\]%,:-]*",
+        "jobid": r"\d[\w.+\[\]%,:-]*",
+        "jobidraw": r"(?:\d[\w.+]*)?",
         "submit start end eligible": _TIME,
         "elapsed totalcpu usercpu systemcpu cputime timelimit": r"[\d:.-]+:[\d.]+|UNLIMITED|Partition_Limit|INVALID|",
         "elapsedraw cputimeraw nnodes ncpus alloccpus allocnodes": r"\d[\d.]*[KM]?",
@@ -44,27 +45,29 @@ _BEGINNINGS = {
 
 
 class RowMender:
-    def __init__(self, source: Source, header: Sequence[str], delimiter: str) -> None:
+    def __init__(self, source: Source, header: Sequence[str], delimiter: str, notes: Counter[str]) -> None:
         self.source = source
         self.names = [plain_name(name) for name in header]
         self.delimiter = delimiter
         free = _FREE_TEXT | (_COMMA_LISTS if delimiter == "," else set())
         self.free = [place for place, name in enumerate(self.names) if name in free]
-        self.notes: Counter[str] = Counter()
+        self.notes = notes
 
     def rows(self, pieces: Iterator[Row]) -> Iterator[Row]:
         """Rows as wide as the header."""
         width = len(self.names)
+        ends_in_delimiter = self.names[-1] == ""  # sacct -p
         held: Row | None = None  # a whole row, to whose last cell the next line may still belong
         continued = False
         for number, cells in pieces:
-            if held and len(cells) != width and self._continues_last_cell(cells):
+            whole = len(cells) == width and not (ends_in_delimiter and cells[-1].strip())
+            if held and not whole and self._continues_last_cell(cells):
                 self.notes["rows with a line break in free text"] += not continued
                 continued = True
                 continue
             if held:
                 yield held
-            held, continued = (number, cells if len(cells) == width else self._mend(number, cells, pieces)), False
+            held, continued = (number, cells if whole else self._mend(number, cells, pieces)), False
         if held:
             yield held
 

@@ -18,6 +18,7 @@ _REQUESTED_MEMORY = re.compile(r"(\d{1,20}(?:[.,]\d{1,20})?[kmgtp]?)([nc?]?)", r
 _TRES_NAMES = {"cpu": "cores", "node": "nodes", "mem": "memory", "gres/gpu": "gpus"}
 _SLURM_TIME = re.compile(r"(?:(\d{1,9})-)?(\d{1,9})(?::(\d{1,9}))?(?::(\d{1,9}))?")
 _SHORT_OPTIONS = {"t": "time", "N": "nodes", "n": "ntasks", "d": "dependency", "C": "constraint"}
+_OPTIONS_READ = {*_SHORT_OPTIONS.values(), "time-min", "nice", "ntasks-per-node", "exclusive"}
 _SHORT_SWITCHES = "EhHIkKlOQsuvVWXZ"
 _SWITCHES = {
     *("contiguous", "exclusive", "get-user-env", "hold", "ignore-pbs", "immediate", "kill-on-bad-exit", "label"),
@@ -79,34 +80,32 @@ def parse_tres(cell: str) -> list[float]:
 
 
 def parse_submit_line(cell: str) -> Request:
-    options = dict(_options(cell.removesuffix("+").split()[: -1 if cell.endswith("+") else None]))
+    words = cell.split()[: -1 if cell.endswith("+") else None]  # the last word was cut
+    return _request(tuple(option for option in _options(words) if option[0] in _OPTIONS_READ))
+
+
+@lru_cache(maxsize=4096)
+def _request(given: tuple[tuple[str, str], ...]) -> Request:
+    options = dict(given)
     nice = options.get("nice", "0") or str(_DEFAULT_NICE)
-    return _shared(
-        Request(
-            limit=_slurm_time(options.get("time", "")) if "time-min" in options else math.nan,
-            min_limit=_slurm_time(options.get("time-min", "")),
-            nice=int(nice) if re.fullmatch(r"[+-]?[0-9]{1,10}", nice) and abs(int(nice)) < 2**31 else 0,
-            any_nodes="ntasks" in options and not options.keys() & {"nodes", "ntasks-per-node"},
-            exclusive=options.get("exclusive") == "",
-            depends=options.get("dependency", ""),
-            features=options.get("constraint", ""),
-        )
+    return Request(
+        limit=_slurm_time(options.get("time", "")) if "time-min" in options else math.nan,
+        min_limit=_slurm_time(options.get("time-min", "")),
+        nice=int(nice) if re.fullmatch(r"[+-]?[0-9]{1,10}", nice) and abs(int(nice)) < 2**31 else 0,
+        any_nodes="ntasks" in options and not options.keys() & {"nodes", "ntasks-per-node"},
+        exclusive=options.get("exclusive") == "",
+        depends=options.get("dependency", ""),
+        features=options.get("constraint", ""),
     )
-
-
-@lru_cache(maxsize=1024)
-def _shared(request: Request) -> Request:
-    """One object for the many jobs that ask alike."""
-    return request
 
 
 def _options(words: list[str]) -> Iterator[tuple[str, str]]:
     """Each option by its long name, up to the script: what follows that are the script's own arguments."""
     remaining = iter(words[1:])
     for word in remaining:
-        name, equals, value = word.removeprefix("--").partition("=")
         if not word.startswith("-") or word in ("-", "--"):
             return
+        name, equals, value = word.removeprefix("--").partition("=")
         if not word.startswith("--"):
             letters = word[1:].lstrip(_SHORT_SWITCHES)
             if letters:

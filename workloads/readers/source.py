@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import BinaryIO, TextIO
+from typing import BinaryIO, TextIO, cast
 
 from workloads.errors import InputError
 
@@ -22,11 +22,11 @@ MAX_WHOLE = 2**30
 """Characters of a log that has to be held whole: JSON, or anything from a pipe."""
 MAX_SMALL_FILE = 16 * 2**20
 """Characters of a config or another small file."""
-MAX_EXPANSION = 300
-"""How many times its own size a compressed file may hold. Real logs hold under 100 times."""
+MAX_EXPANSION = 500
+"""How many times its own size a compressed file may hold. Real logs hold far less."""
 
 _BLOCK = 2**18
-_EXPANSION_CHECKED_FROM = 32 * 2**20
+_EXPANSION_CHECKED_FROM = 16 * 2**20
 _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\xfd7zXZ\x00": "lzma"}
 _OTHER_FILES = {
     b"PK\x03\x04": "a ZIP archive or a spreadsheet. Unpack it, or save the sheet as CSV",
@@ -64,7 +64,6 @@ class Source:
                 raise InputError(f"{self} is not a file. Name a file or a pipe.")
             with self.raw() as stream:
                 self.magic = stream.read(8)
-                self._size = stream.seek(0, os.SEEK_END)
 
     def __str__(self) -> str:
         return str(self.path)
@@ -78,12 +77,12 @@ class Source:
 
     def sha256(self) -> str:
         with self._clean_errors(), self.raw() as stream:
-            return hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[arg-type]
+            return hashlib.file_digest(cast("io.BufferedReader", stream), "sha256").hexdigest()
 
     @cached_property
     def head(self) -> str:
         """The start of the text, enough to tell its format. The last line may be cut."""
-        with self._text() as stream:
+        with self._text() as (stream, _):
             text = stream.read(_BLOCK)
         if len(text) < _BLOCK and not text.strip():
             raise InputError(f"{self} is empty.")
@@ -93,17 +92,17 @@ class Source:
         """All the text, whatever the length of its lines."""
         parts: list[str] = []
         size = 0
-        with self._text() as stream:
+        with self._text() as (stream, raw):
             while part := stream.read(_BLOCK):
                 size += len(part)
-                self._check(part, size, limit)
+                self._check(part, size, raw.tell(), limit)
                 parts.append(part)
         return _with_plain_line_ends("".join(parts))
 
     def blocks(self) -> Iterator[str]:
         """The text in pieces of whole lines, with their line ends as written."""
         size = 0
-        with self._text() as stream:
+        with self._text() as (stream, raw):
             while block := stream.read(_BLOCK):
                 # Only the line that runs past the block can be too long.
                 begun = len(block) - max(block.rfind("\n"), block.rfind("\r")) - 1
@@ -112,7 +111,7 @@ class Source:
                     raise InputError(f"{self} has a line of over {MAX_LINE:,} characters, the limit. Is it a job log?")
                 block += rest
                 size += len(block)
-                self._check(block, size, MAX_TEXT)
+                self._check(block, size, raw.tell(), MAX_TEXT)
                 yield block
 
     def line_blocks(self) -> Iterator[tuple[int, list[str]]]:
@@ -130,12 +129,12 @@ class Source:
                 if line and not line.isspace():
                     yield number, line
 
-    def _check(self, text: str, size: int, limit: int) -> None:
+    def _check(self, text: str, size: int, stored_size: int, limit: int) -> None:
         if "\0" in text:
             raise InputError(f"{self} holds binary data, not text. Check that it is the right file, and whole.")
         if size > limit:
             raise InputError(f"{self} holds over {limit // 2**20:,} MB of text, the limit. Use a smaller file.")
-        if size > max(_EXPANSION_CHECKED_FROM, MAX_EXPANSION * self._size):
+        if size > max(_EXPANSION_CHECKED_FROM, MAX_EXPANSION * stored_size):
             raise InputError(
                 f"{self} expands to over {MAX_EXPANSION} times its size, the limit. If it is genuine, unpack it first."
             )
@@ -148,7 +147,7 @@ class Source:
         return piped
 
     @contextmanager
-    def _text(self) -> Iterator[TextIO]:
+    def _text(self) -> Iterator[tuple[TextIO, BinaryIO]]:
         module = next((name for magic, name in _COMPRESSIONS.items() if self.magic.startswith(magic)), None)
         with self._clean_errors(), self.raw() as raw:
             stream = importlib.import_module(module).open(raw) if module else raw
@@ -156,7 +155,7 @@ class Source:
             stream.seek(0)
             errors = "schedsim-cp1252" if encoding == "utf-8-sig" else "strict"
             with io.TextIOWrapper(stream, encoding, errors, newline="") as text:
-                yield text
+                yield text, raw
 
     def _encoding(self, start: bytes) -> str:
         for magic, what in _OTHER_FILES.items():

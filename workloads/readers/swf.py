@@ -103,6 +103,6 @@ def _read_status(log: Log, status: Column) -> None:
 
 
 def _text(numbers: Column) -> Column:
-    distinct, codes = np.unique(numbers, return_inverse=True)
+    distinct = np.unique(numbers)
     names = [str(number).removesuffix(".0") if number >= 0 else "" for number in distinct.tolist()]
-    return np.array(names, dtype=object)[codes]
+    return np.array(names, dtype=object)[np.searchsorted(distinct, numbers)]

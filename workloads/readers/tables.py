@@ -25,7 +25,7 @@ def read(source: Source, options: Options) -> Log:
         fields = cells.collect(f"{source}, line", chosen, layout.rows())
     with naming(source):
         log = build_log("sacct" if slurm else "csv", fields, options, slurm=slurm, exact=exact)
-        if not exact and not slurm:
+        if not exact:
             check_units(log, chosen)
     log.notes.update(layout.notes)
     return log
