@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
@@ -54,3 +55,8 @@ class CheckSettings(Settings, frozen=True):
     def __post_init__(self) -> None:
         for metric, given in self.tolerances.items():
             Tolerance.parse(metric, given)
+
+
+def outer_keys_first(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings in an order in which `policy` cannot undo `policy.depth`."""
+    return dict(sorted(settings.items(), key=lambda item: item[0].count(".") + item[0].count("[")))

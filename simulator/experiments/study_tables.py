@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import msgspec
+
+from simulator.experiments.config import Config
+from simulator.experiments.config_files import config_data
 from simulator.experiments.folders import finish_pending
 from workloads import InputError
 from workloads.csv_text import write_csv
@@ -29,11 +34,17 @@ def figures_of(summary: Mapping[str, Any]) -> dict[str, float | None]:
             continue
         found |= {f"{name}.{key}": item for key, item in value.items()} if isinstance(value, dict) else {name: value}
     found["attempts.interrupted"] = sum(count for state, count in summary["attempts"].items() if state != "completed")
-    return {name: value for name, value in found.items() if value is None or _is_number(value)}
+    return {name: value for name, value in found.items() if value is None or is_number(value)}
 
 
-def _is_number(value: object) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool)
+def is_number(value: object) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool) and math.isfinite(value)
+
+
+def config_as_json(config: Config) -> Row:
+    """For the record, not to be run: JSON has no infinity, which becomes null."""
+    plain: Row = msgspec.json.decode(msgspec.json.encode(config_data(config)))
+    return plain
 
 
 def frame_of(rows: Sequence[Row], columns: Sequence[str] | None = None) -> pd.DataFrame:

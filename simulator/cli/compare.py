@@ -1,0 +1,58 @@
+"""schedsim compare"""
+
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Any
+
+import click
+
+from simulator.cli.comparison_tables import print_comparison
+from simulator.cli.run import default_folder
+from simulator.cli.run_options import run_options
+from simulator.cli.terminal import print_json, print_line, print_warning, progress_bar
+from simulator.experiments.compare.result import comparison_document, write_comparison
+from simulator.experiments.compare.run import compare
+from simulator.experiments.folders import writing_folder
+
+
+@click.command("compare")
+@click.argument("configs", metavar="[CONFIG]...", nargs=-1, type=click.Path(dir_okay=False, path_type=Path))
+@click.option("--policy", "policies", multiple=True, metavar="NAME|FILE.py:Class", help="Repeat it for each policy.")
+@run_options
+@click.option("--replications", type=click.IntRange(min=1), help="Workloads to run each variant on. By default, 10.")
+@click.option("--workers", type=click.IntRange(min=1), help="Processes to use. By default, one for each core.")
+@click.option("--out", type=click.Path(file_okay=False, path_type=Path), help="By default, results/compare-NAME.")
+@click.option("--no-report", is_flag=True, help="Write no plots or report.")
+@click.option("--json", "as_json", is_flag=True, help="Print comparison.json in place of the tables.")
+def command(
+    configs: tuple[Path, ...],
+    policies: tuple[str, ...],
+    settings: dict[str, Any],
+    replications: int | None,
+    workers: int | None,
+    out: Path | None,
+    no_report: bool,
+    as_json: bool,
+) -> None:
+    """Compare policies, configs or a config's variants on the same workloads. The first is the baseline."""
+    with progress_bar("Comparing") as progress, redirect_stdout(sys.stderr):  # a policy may print
+        comparison = compare(
+            configs or {}, policies, replications=replications, settings=settings, workers=workers, progress=progress
+        )
+    log = comparison.summaries[comparison.variants[0]]["input"]["name"]
+    out = out or default_folder("compare", *(path.stem for path in configs), log, *(Path(p).name for p in policies))
+    if not as_json:
+        print_comparison(comparison)
+    for warning in comparison.warnings:
+        print_warning(warning)
+    with writing_folder(out) as draft:
+        write_comparison(comparison, draft)
+        if not no_report:
+            from simulator.report.comparison_report import write_comparison_report
+
+            write_comparison_report(comparison, draft)
+    if as_json:
+        print_json(comparison_document(comparison))
+    else:
+        print_line(f"Results are in {out}" + ("." if no_report else f"; open {out / 'report.html'}."))
