@@ -23,10 +23,12 @@ class Backfill(Policy):
     def begin(self, system: SystemView) -> None:
         self._queue = JobQueue(self._order, self._fixed)
         self._arrivals: list[JobView] = []
-        # While the last full pass still stands: its last booked job, its first booked start, and the slots left free.
+        cluster = system.cluster
+        # A pass stands until the next end only if nothing else can reorder the queue or free a node.
+        self._passes_last = self._fixed and not (cluster.reservations or cluster.outages or cluster.load_threshold)
+        # Of the last full pass, while it stands: its last booked job and its first booked start.
         self._last_booked: Entry | None = None
         self._first_start = 0.0
-        self._left_free = 0
 
     def on_submit(self, job: JobView) -> None:
         self._arrivals.append(job)
@@ -51,8 +53,8 @@ class Backfill(Policy):
         last_booked = self._start_in_order(system)
         if last_booked:
             self._fill_in(system)
-            if self._fixed:
-                self._last_booked, self._left_free = last_booked, planner.free
+            if self._passes_last:
+                self._last_booked = last_booked
 
     def plan(self, system: SystemView) -> None:
         system.planner.clear()
@@ -70,12 +72,10 @@ class Backfill(Policy):
             self._last_booked is not None
             and entry > self._last_booked
             and system.now < self._first_start
-            and planner.free == self._left_free
             and bool(planner.bookings)
         )
         if nothing_else_can_start and planner.fits(job):
             system.start(job, reason="backfill")
-            self._left_free = planner.free
         else:
             queue.add(entry)
         return nothing_else_can_start

@@ -12,8 +12,18 @@ if TYPE_CHECKING:
     from simulator.core.slowdown import Slowdown
     from simulator.core.system import SystemView
     from simulator.core.views import Block, JobView, RunView
+    from simulator.experiments.check.result import Check
+    from simulator.experiments.check.run import check
+    from simulator.experiments.compare.result import Comparison, load_comparison
+    from simulator.experiments.compare.run import compare
+    from simulator.experiments.drain import analyze_drains
+    from simulator.experiments.explain import explain
+    from simulator.experiments.idle import idle_causes
     from simulator.experiments.result import Result, load_result
     from simulator.experiments.run import run, simulate
+    from simulator.experiments.sweep.result import Sweep, load_sweep
+    from simulator.experiments.sweep.run import sweep
+    from simulator.report.public import figures, write_report
 
 # Each is imported on first use, so that `schedsim --help` need not load NumPy.
 _HOMES = {
@@ -25,14 +35,26 @@ _HOMES = {
     "core.slowdown": ["Slowdown"],
     "core.system": ["SystemView"],
     "core.views": ["Block", "JobView", "RunView"],
+    "experiments.check.result": ["Check"],
+    "experiments.check.run": ["check"],
+    "experiments.compare.result": ["Comparison", "load_comparison"],
+    "experiments.compare.run": ["compare"],
+    "experiments.drain": ["analyze_drains"],
+    "experiments.explain": ["explain"],
+    "experiments.idle": ["idle_causes"],
+    "experiments.sweep.result": ["Sweep", "load_sweep"],
+    "experiments.sweep.run": ["sweep"],
     "experiments.result": ["Result", "load_result"],
     "experiments.run": ["run", "simulate"],
+    "report.public": ["figures", "write_report"],
 }
 
 __all__ = [
     "AuditError",
     "Block",
+    "Check",
     "Cluster",
+    "Comparison",
     "JobView",
     "Layer",
     "Order",
@@ -43,10 +65,21 @@ __all__ = [
     "RunView",
     "Schedule",
     "Slowdown",
+    "Sweep",
     "SystemView",
+    "analyze_drains",
+    "check",
+    "compare",
+    "explain",
+    "figures",
+    "idle_causes",
+    "load_comparison",
     "load_result",
+    "load_sweep",
     "run",
     "simulate",
+    "sweep",
+    "write_report",
 ]
 
 if not TYPE_CHECKING:

@@ -36,12 +36,14 @@ class Allocations:
 
     def to_text(self, rows: int) -> Column:
         """Each attempt's nodes, written as "0-3 7"."""
-        size = int(self.stop.max(initial=0)) + 1
-        spans, codes = np.unique(self.first.astype(np.int64) * size + self.stop, return_inverse=True)
+        gap = (self.row[1:] != self.row[:-1]) | (self.first[1:] != self.stop[:-1])  # ranges that touch are one
+        opens, closes = np.append(True, gap), np.append(gap, True)
+        size = int(self.stop.max()) + 1
+        spans, codes = np.unique(self.first[opens].astype(np.int64) * size + self.stop[closes], return_inverse=True)
         firsts, lasts = (spans // size).tolist(), (spans % size - 1).tolist()
         words = [str(first) if first == last else f"{first}-{last}" for first, last in zip(firsts, lasts, strict=True)]
         pieces = np.array(words, dtype=object)[codes].tolist()
-        edges = np.searchsorted(self.row, np.arange(rows + 1)).tolist()
+        edges = np.searchsorted(self.row[opens], np.arange(rows + 1)).tolist()
         return np.array([" ".join(pieces[edges[row] : edges[row + 1]]) for row in range(rows)], dtype=object)
 
 

@@ -42,8 +42,11 @@ class Planner(Protocol):
         This narrows down which jobs to try. `fits` has the last word, as it also knows the nodes.
         """
 
-    def book(self, job: JobView) -> float:
-        """Book the earliest start that moves no other booking, giving up any that the job has, and return it."""
+    def book(self, job: JobView, *, after: float = -inf, whole_nodes: bool = False) -> float:
+        """Book the earliest start that moves no other booking, giving up any that the job has, and return it.
+
+        The start is not before `after`. With `whole_nodes`, no other job may share the booked nodes meanwhile.
+        """
 
     def cancel(self, job: JobView) -> None:
         """Give up the job's booking, if any."""
@@ -96,13 +99,13 @@ class CountPlanner:
         windows.append((least, inf))
         return windows
 
-    def book(self, job: JobView) -> float:
+    def book(self, job: JobView, *, after: float = -inf, whole_nodes: bool = False) -> float:
         booked = self.bookings.get(job, inf)
-        if booked < self.now:
+        if booked < self.now or booked < after:
             self.cancel(job)
             booked = inf
         # From its booked start on, the job has its own slots, so only the time before that needs a look.
-        start = self._earliest(job.claim, job.limit, booked)
+        start = self._earliest(job.claim, job.limit, booked, after)
         if start < booked:
             if booked != inf:
                 self.cancel(job)
@@ -195,9 +198,9 @@ class CountPlanner:
                 return time
         return inf
 
-    def _earliest(self, claim: int, limit: float, latest: float) -> float:
+    def _earliest(self, claim: int, limit: float, latest: float, after: float = -inf) -> float:
         """The earliest time from which `claim` slots stay free for `limit`, or until `latest`."""
-        now = self.now
+        now = after if after > self.now else self.now
         spare = self.free - claim
         start, until = (now, min(now + limit, latest)) if spare >= 0 else (latest, latest)
         for time, taken in self._changes:

@@ -63,17 +63,23 @@ def _check_attempts(schedule: Schedule, jobs: Workload) -> None:
 
 
 def _check_whole_nodes(schedule: Schedule, allocations: Allocations) -> None:
-    start, end = schedule["start"], schedule["end"]
-    busy_until = np.full(schedule.cluster.node_count, -np.inf)
-    lasting = (end > start)[allocations.row]
-    order = np.flatnonzero(lasting)[np.argsort(start[allocations.row[lasting]], kind="stable")]
-    rows = allocations.row[order]
-    for row, first, stop in zip(
-        rows.tolist(), allocations.first[order].tolist(), allocations.stop[order].tolist(), strict=True
+    """Mark and clear each range in a map of the nodes, in order of time, with ends first."""
+    lasting = np.flatnonzero(schedule["end"] > schedule["start"])
+    events = np.argsort(np.concatenate([schedule["end"][lasting], schedule["start"][lasting]]), kind="stable")
+    edges = np.searchsorted(allocations.row, np.arange(len(schedule) + 1))
+    firsts, stops = allocations.first.data, allocations.stop.data
+    busy = bytearray(schedule.cluster.node_count)
+    marks = memoryview(bytes(len(busy))), memoryview(b"\1" * len(busy))
+    node_map = memoryview(busy)
+    rows = lasting[events % max(1, len(lasting))]
+    for row, starting, low, high in zip(
+        rows.data, (events >= len(lasting)).data, edges[rows].data, edges[rows + 1].data, strict=True
     ):
-        if busy_until[first:stop].max() > start[row]:
-            raise _failure(f"job {schedule['job_id'][row]} is on a node that another job holds")
-        busy_until[first:stop] = end[row]
+        for piece in range(low, high):
+            first, stop = firsts[piece], stops[piece]
+            if starting and busy.find(1, first, stop) >= 0:
+                raise _failure(f"job {schedule['job_id'][row]} is on a node that another job holds")
+            node_map[first:stop] = marks[starting][first:stop]
 
 
 def _check_shared_nodes(schedule: Schedule, allocations: Allocations, cores: Column) -> None:

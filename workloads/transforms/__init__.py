@@ -14,6 +14,7 @@ from workloads.settings import bind_options, convert, option_parameters
 from workloads.table import Workload
 from workloads.transforms.arrivals import resample, scale_load, shake
 from workloads.transforms.assign import assign
+from workloads.transforms.defaults import defaults
 from workloads.transforms.flex import flex, flex_backlog
 from workloads.transforms.limits import deadlines, exact_limits, perturb_limits
 from workloads.transforms.selection import Selection, filter_jobs, window
@@ -32,6 +33,7 @@ TRANSFORMS: Mapping[str, Callable[..., Workload]] = {
     "deadlines": deadlines,
     "split": split,
     "assign": assign,
+    "defaults": defaults,
     "flex": flex,
     "flex_backlog": flex_backlog,
 }
