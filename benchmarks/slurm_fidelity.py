@@ -1,0 +1,45 @@
+"""Replays the recorded Slurm runs under the policy `slurm`, at five phases of its timers, and prints a table.
+
+Usage: python benchmarks/slurm_fidelity.py [KEY=VALUE]...
+"""
+
+import sys
+from pathlib import Path
+from statistics import mean
+
+from simulator import run
+from simulator.experiments.config_files import parse_setting
+
+RECORDINGS = Path(__file__).resolve().parent.parent / "tests" / "data" / "slurm"
+PHASES = (0.0, 0.2, 0.4, 0.6, 0.8)
+
+
+def replay(folder: Path, phase: float, settings: dict[str, object]) -> dict[str, float]:
+    config = {
+        "workload": {"trace": str(folder / "sacct_steps.psv")},
+        "slurm": {
+            "conf": str(folder / "slurm.conf"),
+            "assoc": str(folder / "sacctmgr_assoc.psv"),
+            "qos": str(folder / "sacctmgr_qos.psv"),
+            "reservations": str(folder / "sacctmgr_reservation.psv"),
+        },
+        "policy": {"name": "slurm", "phase": phase},
+    }
+    return run(config, settings).summary["fidelity"]
+
+
+def main() -> None:
+    settings = dict(map(parse_setting, sys.argv[1:]))
+    print("| Run | Recorded mean wait | Replayed | Error | Spread over the phases | Median start error |")
+    print("|---|---|---|---|---|---|")
+    for name in ("backfill", "reservation-flex", "multifactor"):
+        runs = [replay(RECORDINGS / name, phase, settings) for phase in PHASES]
+        recorded, waits = runs[0]["recorded_mean_wait"], [one["simulated_mean_wait"] for one in runs]
+        print(
+            f"| {name} | {recorded:.1f} s | {mean(waits):.1f} s | {mean(waits) / recorded - 1:+.1%} "
+            f"| {min(waits):.1f} to {max(waits):.1f} s | {mean(one['median_start_error'] for one in runs):.1f} s |"
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,5 @@
+"""The policy `slurm`."""
+
+from policies.slurm.policy import Slurm
+
+__all__ = ["Slurm"]

@@ -1,0 +1,100 @@
+"""Slurm's named values, each of which remembers where it was written."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from workloads.errors import InputError
+from workloads.hostlist import expand_hostlist
+
+_PAIR = re.compile(r'([^\s=]+)\s*=(?:\s*"([^"]*)"|\s+(?![^\s=]+\s*=)(\S+)|(\S*))\s*')
+_SPACED_PAIR = re.compile(r"([^\s=]+)\s+=\s*(\S*)\s*")
+_TIME = re.compile(r"(?:([0-9]{1,9})-)?([0-9]{1,9})(?::([0-9]{1,9}))?(?::([0-9]{1,9}))?")
+_NOT_SET = {"", "(null)", "n/a", "none"}
+_ENDLESS = {"unlimited", "infinite", "-1"}
+
+
+class Entry(NamedTuple):
+    name: str
+    text: str
+    place: str
+    """The file and line."""
+
+    def __str__(self) -> str:
+        return f"{self.name}={self.text}" if self.text else self.name
+
+    def error(self, problem: str) -> InputError:
+        return InputError(f"{self.place}: {str(self)[:80]} {problem}")
+
+    def count(self, least: int = 0) -> int:
+        if not re.fullmatch(r"[0-9]{1,10}", self.text) or int(self.text) < least:
+            raise self.error(f"must be a whole number of at least {least}.")
+        return int(self.text)
+
+    def duration(self) -> float:
+        """Seconds, from M, M:S, H:M:S, D-H, D-H:M or D-H:M:S; infinite for UNLIMITED."""
+        if self.text.lower() in _ENDLESS:
+            return math.inf
+        match = _TIME.fullmatch(self.text)
+        if match is None:
+            raise self.error("is not a time. Write minutes, or the like of 12:00:00 or 7-0.")
+        parts = [int(part) for part in match.groups()[1:] if part]
+        units = (3600, 60, 1) if match[1] or len(parts) == 3 else (60, 1)
+        return int(match[1] or 0) * 86400.0 + sum(part * unit for part, unit in zip(parts, units, strict=False))
+
+    def hosts(self) -> list[str]:
+        try:
+            return expand_hostlist(self.text)
+        except InputError as error:
+            raise InputError(f"{self.place}: {error}") from None
+
+    def items(self) -> list[Entry]:
+        """The parts of a list such as `bf_continue,bf_window=60`."""
+        parts = (item.partition("=") for item in self.text.split(",") if item.strip())
+        return [Entry(name.strip(), text.strip(), self.place) for name, _, text in parts]
+
+
+class Entries(dict[str, Entry]):
+    """By their names in lower case, as Slurm ignores case. The last of a name counts."""
+
+    @classmethod
+    def of(cls, entries: Iterable[Entry]) -> Entries:
+        return cls({entry.name.lower(): entry for entry in entries})
+
+    def find(self, *names: str) -> Entry | None:
+        """The first of these that has a value."""
+        return next((self[name] for name in names if name in self and self[name].text.lower() not in _NOT_SET), None)
+
+    def text(self, *names: str) -> str:
+        entry = self.find(*names)
+        return entry.text if entry else ""
+
+    def count(self, *names: str, default: int = 0, least: int = 0) -> int:
+        entry = self.find(*names)
+        return entry.count(least) if entry else default
+
+    def within(self, name: str) -> Entries:
+        """The parts of an entry that is a list."""
+        entry = self.find(name)
+        return Entries.of(entry.items() if entry else ())
+
+
+def parse_pairs(line: str, place: str) -> list[Entry]:
+    """The entries of `Name=value Other = "a b"`."""
+    entries, position, line = [], 0, line.strip()
+    while position < len(line):
+        match = None if '"' in line else _SPACED_PAIR.match(line, position)
+        match = match or _PAIR.match(line, position)
+        if match:
+            entries.append(Entry(match[1], match[match.lastindex or 2], place))
+            position = match.end()
+        elif entries:  # the rest belongs to the last value, as in `Reason=bad disk` or a list with spaces
+            word = line[position:].split(maxsplit=1)[0]
+            entries[-1] = entries[-1]._replace(text=f"{entries[-1].text} {word}")
+            position = len(line) - len(line[position + len(word) :].lstrip())
+        else:
+            raise InputError(f"{place}: expected Name=value, not {line[:40]!r}. Check that it is the right file.")
+    return entries

@@ -1,0 +1,85 @@
+"""The machine that a slurm.conf describes, in the terms of a config's `cluster`."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+from workloads.errors import InputError
+from workloads.slurm.conf import Node, Partition, SlurmConf
+
+
+@dataclass(frozen=True)
+class Machine:
+    groups: list[dict[str, Any]]
+    partitions: list[dict[str, Any]]
+    hosts: list[str]
+    """By node number."""
+    shared: bool
+    counts_memory: bool
+    """Whether jobs that share a node also share out its memory."""
+    notes: list[str]
+
+
+def machine_of(conf: SlurmConf) -> Machine:
+    """Nodes that are alike and in the same partitions make a group. Groups of lower Weight come first."""
+    select = conf.settings.find("selecttype")
+    notes = [] if select else ["slurm.conf has no SelectType, so jobs share nodes, as they do from Slurm 23.11 on."]
+    all_exclusive = bool(conf.partitions) and all(map(is_exclusive, conf.partitions))
+    shared = not all_exclusive and not (select and "linear" in select.text.lower())
+    parameters = conf.settings.text("selecttypeparameters").lower()
+    counts_memory = shared and ("memory" in parameters or not parameters)
+    members = _members(conf)
+    hosts = [host for group in members.values() for host in group]
+    if conf.nodes and not hosts:
+        raise InputError(f"{conf.path} has no node that is in service and in a partition. Check its State= and Nodes=.")
+    if left_out := len(conf.nodes) - len(hosts):
+        notes.append(f"{left_out:,} nodes of {conf.path.name} are left out: they are down, or in no partition.")
+    groups = [_group(node, group, counts_memory or not shared) for (node, _), group in members.items()]
+    return Machine(groups, _partitions(conf, members), hosts, shared, counts_memory, notes)
+
+
+def is_exclusive(partition: Partition) -> bool:
+    settings = partition.settings
+    return (
+        settings.text("oversubscribe", "shared").lower() == "exclusive" or settings.text("exclusive").lower() == "node"
+    )
+
+
+def is_default(partition: Partition) -> bool:
+    return partition.settings.text("default").lower() == "yes"
+
+
+def _members(conf: SlurmConf) -> dict[tuple[Node, tuple[str, ...]], list[str]]:
+    members = defaultdict(list)
+    for host, node in conf.nodes.items():
+        partitions = tuple(partition.name for partition in conf.partitions if host in partition.hosts)
+        if node.in_service and (partitions or not conf.partitions):
+            members[node, partitions].append(host)
+    return dict(sorted(members.items(), key=lambda item: item[0][0].weight))
+
+
+def _group(node: Node, hosts: list[str], with_memory: bool) -> dict[str, Any]:
+    return {
+        "name": _group_name(hosts),
+        "nodes": len(hosts),
+        "cores": node.cpus,
+        "memory": node.memory if with_memory else None,
+        "gpus": node.gpus or None,
+        "features": node.features or None,
+    }
+
+
+def _group_name(hosts: list[str]) -> str:
+    return hosts[0] if len(hosts) == 1 else f"{hosts[0]}..{hosts[-1]}"
+
+
+def _partitions(conf: SlurmConf, members: dict[tuple[Node, tuple[str, ...]], list[str]]) -> list[dict[str, Any]]:
+    default = next((partition.name for partition in reversed(conf.partitions) if is_default(partition)), None)
+    partitions = []
+    for partition in conf.partitions:
+        groups = tuple(_group_name(hosts) for (_, names), hosts in members.items() if partition.name in names)
+        if groups:
+            partitions.append({"name": partition.name, "groups": groups, "default": partition.name == default})
+    return partitions
