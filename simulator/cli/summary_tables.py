@@ -4,38 +4,29 @@ from collections.abc import Mapping
 from typing import Any
 
 from simulator.cli.terminal import print_line, print_table, print_warning
-from simulator.report.wording import account_of_jobs, extra_sections, headline_rows, machine_sentence
-from workloads.units import format_duration
+from simulator.report.findings import fidelity_sentence, run_finding, run_title
+from simulator.report.tables import Table, group_table, section_tables
+from simulator.report.wording import account_of_jobs, headline_rows
 
-_MOST_GROUPS = 8
+_MOST_QUEUES = 8
 
 
 def print_summary(summary: Mapping[str, Any]) -> None:
-    title = f"{summary['input']['name']} under {summary['policy']}, on {machine_sentence(summary['cluster'])}"
-    print_table(title, ("", ""), headline_rows(summary))
-    for kind, heading in (("size", "Nodes"), ("queue", "Queue")):
+    """The finding comes last, where it stays on the screen."""
+    print_table(run_title(summary), ("", ""), headline_rows(summary))
+    for kind in ("size", "queue"):
         if len(summary.get(f"by_{kind}", ())) > 1:
-            _print_groups(kind, heading, summary[f"by_{kind}"])
-    for section, rows in extra_sections(summary):
-        print_table(section, ("", ""), rows)
-    for line in account_of_jobs(summary):
+            print_report_table(group_table(kind, summary[f"by_{kind}"], _MOST_QUEUES))
+    for table in section_tables(summary):
+        print_report_table(table)
+    for line in (*account_of_jobs(summary), "", *run_finding(summary)):
         print_line(line)
+    if "fidelity" in summary:
+        print_line(fidelity_sentence(summary["fidelity"]))
     for warning in summary["warnings"]:
         print_warning(warning)
 
 
-def _print_groups(kind: str, heading: str, groups: Mapping[str, Mapping[str, Any]]) -> None:
-    largest = sorted(groups, key=lambda name: -groups[name]["jobs"])[:_MOST_GROUPS]
-    rows = [
-        (
-            name or "(none)",
-            f"{group['jobs']:,}",
-            format_duration(group["mean_wait"]),
-            format_duration(group["p95_wait"]),
-            f"{group['mean_bounded_slowdown']:,.1f}",
-        )
-        for name, group in groups.items()
-        if name in largest
-    ]
-    title = f"By {kind}" + (f" (the {len(largest)} of {len(groups)} with most jobs)" if len(rows) < len(groups) else "")
-    print_table(title, (heading, "Jobs", "Mean wait", "95% wait", "Slowdown"), rows)
+def print_report_table(table: Table) -> None:
+    title = f"{table.title}. {table.note}" if table.note else table.title
+    print_table(title, table.header, table.rows, text_columns=table.text_columns)

@@ -6,6 +6,8 @@ from typing import Any
 from simulator.report.wording import counted, machine_sentence
 from workloads.units import format_duration
 
+NO_RECORD = "These jobs have no recorded start times, so the simulation cannot be set against what really happened."
+
 
 def run_title(summary: Mapping[str, Any]) -> str:
     return f"{summary['input']['name']} under {summary['policy']}, on {machine_sentence(summary['cluster'])}"
@@ -16,9 +18,9 @@ def run_finding(summary: Mapping[str, Any]) -> list[str]:
     window, span = summary["window"], format_duration(summary["makespan"])
     jobs, use = counted(window["jobs"], "job"), f"{summary['utilization']:.1%}"
     first = (
-        f"The machine ran {jobs} in {span}, at a utilization of {use}."
+        f"The simulated machine ran {jobs} in {span}, at a utilization of {use}."
         if window["whole_run"]
-        else f"In the measurement window of {span}, the machine was given {jobs} and had a utilization of {use}."
+        else f"In the {span} that were measured, the simulated machine got {jobs} and had a utilization of {use}."
     )
     return [first, *_waits(summary), *_left_out(summary["jobs"])]
 
@@ -31,6 +33,12 @@ def fidelity_sentence(fidelity: Mapping[str, Any]) -> str:
         return f"The log records no waiting at all, and the replay's mean wait is {simulated}."
     gap = "within 1% of" if abs(error) < 0.01 else f"{abs(error):,.0%} {'below' if error < 0 else 'above'}"
     return f"The replay's mean wait, {simulated}, is {gap} the {recorded} that the log records."
+
+
+def provenance(summary: Mapping[str, Any]) -> str:
+    source = summary["input"]
+    digest = f" (SHA-256 {source['sha256']})" if source["sha256"] else ""
+    return f"Simulated by schedsim {summary['version']} with seed {summary['seed']}, from {source['name']}{digest}."
 
 
 def _waits(summary: Mapping[str, Any]) -> list[str]:

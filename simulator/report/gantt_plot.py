@@ -17,14 +17,15 @@ from simulator.report.run_marks import draw_blocks, shade_unmeasured, whole_span
 from simulator.report.style import TimeAxis, legend_above, new_figure, plain
 from workloads.table import Column
 
-_WIDTH, _HEIGHT = 800, 280  # about a panel's pixels
+_WIDTH, _HEIGHT = 850, 290  # about a panel's pixels
 _CLOSE_UP_JOBS = 150
 _MOST_JOBS_WITHOUT_CLOSE_UP = 400
+_MOST_JOBS_OUTLINED = 2000
 _SMALLEST_OUTLINED = 4
 _LETTER_WIDTH, _LETTER_HEIGHT = 7, 13
 _MOST_LABELS = 80
-# The dark end is left off, so that black labels can be read on every job.
-_SIZE_COLOURS = ListedColormap(colormaps["viridis_r"](np.linspace(0.05, 0.68, 128)))
+_DARK = 0.65  # from here on the scale of colours, a label is white
+_SIZE_COLOURS = ListedColormap(colormaps["viridis_r"](np.linspace(0.05, 0.8, 128)))
 
 
 def gantt_figure(schedule: Schedule) -> Figure:
@@ -67,14 +68,17 @@ def _draw_panel(
 ) -> TimeAxis:
     nodes = schedule.cluster.node_count
     boxes = boxes_of(schedule, *span)
-    place = TimeAxis(axes, *span, schedule.dated, origin=whole_span(schedule)[0])
+    place = TimeAxis(axes, *span, schedule.dated, run=whole_span(schedule))
     covered, mean_size = paint(boxes, sizes, span, nodes, (_HEIGHT, _WIDTH))
     image = colours.to_rgba(mean_size)
     image[..., 3] = np.clip(covered, 0, 1)
     # Node n lies from n - 0.5 to n + 0.5, so that its tick is in its middle.
     extent = (float(place(span[0])), float(place(span[1])), -0.5, nodes - 0.5)
-    axes.imshow((255 * image).astype(np.uint8), extent=extent, origin="lower", aspect="auto", zorder=2)
-    _outline(axes, schedule, boxes, span, place)
+    axes.imshow(
+        (255 * image).astype(np.uint8), extent=extent, origin="lower", aspect="auto", zorder=2, interpolation="bilinear"
+    )
+    if span != whole_span(schedule) or len(schedule) <= _MOST_JOBS_OUTLINED:
+        _outline(axes, schedule, boxes, span, place, dark=colours.norm(sizes) > _DARK)
     if len(schedule) <= _MOST_JOBS_WITHOUT_CLOSE_UP:
         _mark_instants(axes, boxes, place)
     draw_blocks(axes, schedule.blocks, place, _node_ranges, (-0.5, nodes - 0.5))
@@ -86,7 +90,9 @@ def _draw_panel(
     return place
 
 
-def _outline(axes: Axes, schedule: Schedule, boxes: Boxes, span: tuple[float, float], place: TimeAxis) -> None:
+def _outline(
+    axes: Axes, schedule: Schedule, boxes: Boxes, span: tuple[float, float], place: TimeAxis, dark: Column
+) -> None:
     """Part the boxes that are large enough with white lines, and name those that have room."""
     width = (boxes.end - boxes.start) / (span[1] - span[0]) * _WIDTH
     height = (boxes.top - boxes.bottom) / schedule.cluster.node_count * _HEIGHT
@@ -101,7 +107,8 @@ def _outline(axes: Axes, schedule: Schedule, boxes: Boxes, span: tuple[float, fl
         name = plain(schedule["job_id"][boxes.row[box]])
         if height[box] >= _LETTER_HEIGHT and width[box] >= _LETTER_WIDTH * (len(name) + 1):
             x, y = corners[index].mean(axis=0)
-            axes.text(x, y, name, ha="center", va="center", fontsize=8, zorder=3, in_layout=False)
+            colour = "white" if dark[boxes.row[box]] else "black"
+            axes.text(x, y, name, color=colour, ha="center", va="center", fontsize=8, zorder=3, in_layout=False)
 
 
 def _mark_instants(axes: Axes, boxes: Boxes, place: TimeAxis) -> None:

@@ -1,5 +1,6 @@
 """A run's utilization and queue over time, and the distribution of its waits."""
 
+import math
 from itertools import pairwise
 
 import numpy as np
@@ -14,10 +15,12 @@ from simulator.metrics.window import Window
 from simulator.report.run_marks import draw_blocks, shade_unmeasured, whole_span
 from simulator.report.style import BLUE, ORANGE, TimeAxis, legend_above, new_figure
 from workloads.table import Column
-from workloads.units import format_duration, parse_duration
+from workloads.units import DAY, format_duration, parse_duration
 from workloads.usage import Usage
 
 _STEPS = 400
+_ROUND_STEPS = ("0.1s", "1s", "5s", "15s", "1m", "2m", "5m", "15m", "30m", "1h", "2h", "3h", "6h", "12h")
+_PALE_ORANGE = "#F7E2B2"
 _WAIT_EDGES = "0.01 s,0.1 s,1 s,3 s,10 s,30 s,1 min,3 min,10 min,30 min,1 h,3 h,6 h,12 h,1 d,2 d,4 d,7 d,14 d,30 d"
 _MOST_WAIT_CLASSES = 11
 
@@ -30,11 +33,11 @@ def utilization_figure(schedule: Schedule) -> Figure:
     use, queue = slots_in_use(schedule), queue_length(schedule)
     edges = np.unique(np.concatenate([[start, end], use.times, queue.times]))
     exact = len(edges) <= _STEPS + 1
-    edges = edges if exact else np.linspace(start, end, _STEPS + 1)
-    averaged = "" if exact else f", mean of each {format_duration(edges[1] - edges[0])}"
+    edges = edges if exact else _even_edges(start, end)
+    averaged = "" if exact else f", mean of each {format_duration(edges[1] - edges[0])}".replace(".0 ", " ")
 
     shares = step_means(use, edges) / schedule.cluster.slot_count
-    upper.stairs(shares, place(edges), fill=True, color=BLUE, linewidth=0)
+    _fill_steps(upper, place(edges), shares, BLUE)
     node_shares = schedule.cluster.per_node("slots") / schedule.cluster.slot_count
     draw_blocks(upper, schedule.blocks, place, lambda nodes: [(1 - node_shares[nodes].sum(), 1)], (0, 1))
     upper.set_title(f"Utilization{averaged}", loc="left")
@@ -43,8 +46,8 @@ def utilization_figure(schedule: Schedule) -> Figure:
 
     peaks = step_peaks(queue, edges)
     if not exact:
-        lower.stairs(peaks, place(edges), fill=True, color=ORANGE, alpha=0.3, linewidth=0, label="Longest queue")
-    lower.stairs(step_means(queue, edges), place(edges), fill=True, color=ORANGE, linewidth=0)
+        _fill_steps(lower, place(edges), peaks, _PALE_ORANGE, "Most jobs waiting at once")
+    _fill_steps(lower, place(edges), step_means(queue, edges), ORANGE)
     lower.set_title(f"Jobs waiting{averaged}", loc="left")
     lower.set_ylim(0, 1.05 * max(1, peaks.max()))
     lower.yaxis.set_major_locator(MaxNLocator(5, integer=True))
@@ -53,6 +56,17 @@ def utilization_figure(schedule: Schedule) -> Figure:
         shade_unmeasured(axes, schedule, place)
     legend_above(figure)
     return figure
+
+
+def _even_edges(start: float, end: float) -> Column:
+    """Steps of a round length, which keeps the daily cycle from beating against them. The last may be shorter."""
+    least = (end - start) / _STEPS
+    step = next((step for step in map(parse_duration, _ROUND_STEPS) if step >= least), math.ceil(least / DAY) * DAY)
+    return np.unique(np.append(np.arange(start, end, step), end))
+
+
+def _fill_steps(axes: Axes, places: Column, levels: Column, colour: str, label: str = "") -> None:
+    axes.fill_between(places, np.append(levels, levels[-1]), step="post", color=colour, linewidth=0, label=label)
 
 
 def step_means(usage: Usage, edges: Column) -> Column:

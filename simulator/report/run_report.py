@@ -1,24 +1,30 @@
 """The report on one run."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from simulator.experiments.drain import analyze_drains
 from simulator.experiments.result import Result
 from simulator.metrics.window import Window
+from simulator.report.cpu_plot import cpu_figures
+from simulator.report.drain_plot import drain_figure
 from simulator.report.fidelity_plot import fidelity_figure
-from simulator.report.findings import fidelity_sentence, run_finding, run_title
+from simulator.report.findings import NO_RECORD, fidelity_sentence, provenance, run_finding, run_title
 from simulator.report.gantt_plot import gantt_figure
 from simulator.report.page import Items, Page, Part, Plot, config_listing
 from simulator.report.run_plots import utilization_figure, wait_figure
-from simulator.report.tables import GROUP_HEADINGS, Table, fidelity_table, group_table, section_tables
-from simulator.report.wording import HEADLINE, MEANINGS, account_of_jobs, format_figure, headline_rows
+from simulator.report.tables import GROUP_HEADINGS, Table, fidelity_tables, group_table, section_tables
+from simulator.report.wording import HEADLINE, MEANINGS, account_of_jobs, figure_label, format_figure, headline_rows
 
 _KEY_FIGURES = ("utilization", "mean_wait", "p95_wait", "mean_queue_length", "makespan")
 _MOST_GROUPS = 15
-NO_RECORD = "These jobs have no recorded start times, so the simulation cannot be set against what really happened."
+_CPU_PLOTS = {
+    "cpu_use": "The cores that regular and extra jobs used over time, and any demand that was not met.",
+    "cpu_slowdown": "The share of attempts that overloaded nodes slowed by more than each factor.",
+}
 
 
 def write_run_report(result: Result, folder: Path) -> None:
@@ -37,7 +43,7 @@ def run_page(result: Result) -> Page:
         sections={
             "How far to trust it": _fidelity(result),
             "Figures": _tables(summary),
-            "Plots": _plots(result),
+            "Plots": [*_plots(result), *_drain_plot(result), *_cpu_plots(result)],
             "What was skipped or assumed": [
                 Items([line.strip() for line in account_of_jobs(summary)]),
                 provenance(summary),
@@ -45,12 +51,6 @@ def run_page(result: Result) -> Page:
             ],
         },
     )
-
-
-def provenance(summary: Mapping[str, Any]) -> str:
-    source = summary["input"]
-    digest = f" (SHA-256 {source['sha256']})" if source["sha256"] else ""
-    return f"Simulated by schedsim {summary['version']} with seed {summary['seed']}, from {source['name']}{digest}."
 
 
 def _fidelity(result: Result) -> list[Part]:
@@ -64,11 +64,10 @@ def _fidelity(result: Result) -> list[Part]:
     )
     if (moving := fidelity["moving_mean_relative_error"]) is not None:
         text += f" The two-week moving mean of the wait is off by {moving:,.0%} on average."
-    kinds = ["size", "queue"] if len(fidelity.get("by_queue", ())) > 1 else ["size"]
     return [
         text,
         Plot("fidelity", figure, f"Recorded and simulated waits, over time and by job size. {verdict}"),
-        *(fidelity_table(fidelity, kind, _MOST_GROUPS) for kind in kinds),
+        *fidelity_tables(fidelity, _MOST_GROUPS),
     ]
 
 
@@ -97,7 +96,7 @@ def _plots(result: Result) -> list[Part]:
         Plot(
             "waits",
             wait_figure(schedule),
-            f"The share of jobs by length of wait. The median is {said['median_wait']}, the longest {said['max_wait']}.",
+            f"Jobs by length of wait. The median is {said['median_wait']}, and the longest {said['max_wait']}.",
         ),
         Plot(
             "gantt",
@@ -107,3 +106,18 @@ def _plots(result: Result) -> list[Part]:
             "The node numbers are the simulation's, not the site's.",
         ),
     ]
+
+
+def _drain_plot(result: Result) -> Iterator[Plot]:
+    drains = analyze_drains(result)
+    large, reserved = drains.summary["drain_node_hours"], drains.summary["reservations"]["drain_node_hours"]
+    if large or reserved:
+        cost = f"{large:,.1f} node-hours stood idle before large jobs"
+        cost += f", and {reserved:,.1f} before reservations." if reserved else "."
+        caption = " ".join([cost, *drains.summary["warnings"]])
+        yield Plot("drain", drain_figure(drains), "The nodes in use over time, with the drains shaded.", caption)
+
+
+def _cpu_plots(result: Result) -> Iterator[Plot]:
+    for name, figure in cpu_figures(result).items():
+        yield Plot(name, figure, _CPU_PLOTS.get(name, figure_label(name)))

@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from collections.abc import Sequence
 from datetime import UTC
 from pathlib import Path
 
@@ -19,8 +20,9 @@ from workloads.units import DAY, HOUR, MINUTE
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#F0E442", "#666666")
 BLUE, ORANGE, GREEN, RED, PINK, SKY, YELLOW, GREY = COLOURS
 DPI = 110
-_LONGEST_LABEL = 40
-_LEGEND_LETTERS = 110
+_LONGEST_LABEL, _KEPT_END = 40, 12
+_LEGEND_LETTERS = 100
+_LEGEND_ROW_INCHES = 0.22
 
 
 def new_figure(rows: int = 1, *, height: float = 3.6, share_x: bool = True) -> tuple[Figure, list[Axes]]:
@@ -35,21 +37,33 @@ def new_figure(rows: int = 1, *, height: float = 3.6, share_x: bool = True) -> t
     return figure, panels
 
 
-def legend_above(figure: Figure) -> None:
+def legend_above(figure: Figure, title: str = "") -> None:
     """One legend for all of a figure's plots, with each label once."""
     entries = {
         label: handle for axes in figure.axes for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
     }
     if entries:
-        columns = max(1, min(len(entries), _LEGEND_LETTERS // (max(map(len, entries)) + 6)))
-        figure.legend(entries.values(), entries, loc="outside upper right", ncols=columns, frameon=False)
+        columns = max(1, min(len(entries), _LEGEND_LETTERS // (max(map(len, entries)) + 8)))
+        figure.legend(entries.values(), entries, title=title, loc="outside upper right", ncols=columns, frameon=False)
+        figure.set_figheight(figure.get_figheight() + _LEGEND_ROW_INCHES * ((len(entries) - 1) // columns))
+
+
+def label_rows(axes: Axes, labels: Sequence[str]) -> None:
+    """Name the places 0, 1, 2… of the y axis, from the top down."""
+    axes.set_yticks(range(len(labels)), labels)
+    axes.set_ylim(len(labels) - 0.5, -0.5)
+
+
+def distinct(labels: Sequence[str]) -> list[str]:
+    """The labels, numbered where shortening has made two alike."""
+    return [f"{label} ({place})" if labels.count(label) > 1 else label for place, label in enumerate(labels, 1)]
 
 
 def plain(text: object) -> str:
     """A user's text as a label: never mathematics, never hidden from a legend, and of a length that fits."""
     shown = "".join(char if char.isprintable() else " " for char in str(text))
-    if len(shown) > _LONGEST_LABEL:
-        shown = shown[: _LONGEST_LABEL - 1] + "…"
+    if len(shown) > _LONGEST_LABEL:  # long names often differ only at the end
+        shown = shown[: _LONGEST_LABEL - _KEPT_END - 1] + "…" + shown[-_KEPT_END:]
     return (" " if shown.startswith("_") else "") + shown.replace("$", r"\$")
 
 
@@ -60,18 +74,23 @@ def duration_unit(longest: float) -> tuple[float, str]:
 
 
 class TimeAxis:
-    """Labels an x axis with dates, or with the time since `origin` (by default `start`).
+    """Labels an x axis with dates, or with the time since `start`. Call it on times to get their places.
 
-    Call it on times to get their places.
+    A close-up gives the span of the whole `run`, and is then labelled on the same scale as that.
     """
 
-    def __init__(self, axes: Axes, start: float, end: float, dated: bool, *, origin: float | None = None) -> None:
-        self._unit, name = (DAY, "") if dated else duration_unit(end - start)
-        self._origin = 0.0 if dated else start if origin is None else origin
+    def __init__(
+        self, axes: Axes, start: float, end: float, dated: bool, *, run: tuple[float, float] | None = None
+    ) -> None:
+        first, last = run or (start, end)
+        self._unit, name = (DAY, "") if dated else duration_unit(last - first)
+        self._origin = 0.0 if dated else first
         if dated:
             locator = dates.AutoDateLocator(tz=UTC)
             axes.xaxis.set_major_locator(locator)
             axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, tz=UTC))
+        else:
+            axes.ticklabel_format(axis="x", useOffset=False)
         axes.set_xlabel("Date (UTC)" if dated else f"Time ({name})")
         axes.set_xlim(float(self(start)), float(self(end if end > start else start + 1)))
 

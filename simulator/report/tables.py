@@ -18,6 +18,8 @@ class Table:
     rows: Sequence[Sequence[str]]
     text_columns: int = 1
     note: str = ""
+    folded: bool = False
+    """Whether the page hides it until the reader asks."""
 
 
 def group_table(kind: str, groups: Mapping[str, Mapping[str, Any]], most: int) -> Table:
@@ -38,9 +40,14 @@ def group_table(kind: str, groups: Mapping[str, Mapping[str, Any]], most: int) -
     return Table(f"Waits by {kind}", header, rows, note=note)
 
 
-def fidelity_table(fidelity: Mapping[str, Any], kind: str, most: int) -> Table:
+def fidelity_tables(fidelity: Mapping[str, Any], most: int) -> list[Table]:
     """The recorded and simulated waits of all jobs, and of each size class or queue."""
-    groups = fidelity[f"by_{kind}"]
+    kinds = ["size", "queue"] if len(fidelity.get("by_queue", ())) > 1 else ["size"]
+    return [_fidelity_table(fidelity, kind, most) for kind in kinds]
+
+
+def _fidelity_table(fidelity: Mapping[str, Any], kind: str, most: int) -> Table:
+    groups = fidelity.get(f"by_{kind}", {})
     shown, note = _with_most_jobs(kind, groups if len(groups) > 1 else {}, most)
     rows = [
         (

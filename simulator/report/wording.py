@@ -1,8 +1,8 @@
 """How a summary's figures are put in words, the same in the terminal and in the report."""
 
 import re
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Literal
 
 from workloads.units import format_duration
 
@@ -42,20 +42,34 @@ MEANINGS = {
     "deadlines_missed": "Of the jobs that have a deadline.",
 }
 _STANDARD_SECTIONS = {"input", "jobs", "skipped", "rejected", "notes", "cluster", "window", "attempts"}
+_SPELLINGS = {"cpu": "CPU", "qos": "QOS", "ceil": "CEIL", "alice": "ALICE", "p95": "95th percentile"}
 # A key's name gives its unit.
 _SHARE = re.compile(r"(utilization|efficiency|share|loss|gain|missed|time_above_95|relative_error)$")
 _SECONDS = re.compile(r"(^makespan.*|wait|_time|start_error)$")
+_FRACTIONAL = re.compile(r"mean|slowdown|ratio|hours")
+
+
+def figure_unit(key: str) -> Literal["share", "seconds", ""]:
+    return "share" if _SHARE.search(key) else "seconds" if _SECONDS.search(key) else ""
 
 
 def format_figure(key: str, value: object) -> str:
     """The value of a summary key, with its unit."""
     if not isinstance(value, int | float) or isinstance(value, bool):
         return "not known" if value is None else str(value)
-    if _SHARE.search(key):
-        return f"{value:.1%}"
-    if _SECONDS.search(key):
-        return format_duration(value)
-    return f"{value:,.0f}" if isinstance(value, int) or abs(value) >= 1000 else f"{value:,.2f}"
+    if unit := figure_unit(key):
+        return f"{value:,.1%}" if unit == "share" else format_duration(value)
+    whole = isinstance(value, int) or (value.is_integer() and not _FRACTIONAL.search(key))
+    return f"{value:,.0f}" if whole or abs(value) >= 1000 else f"{value:,.2f}"
+
+
+def format_change(key: str, change: float) -> str:
+    """A difference in a figure. That of a share is in points, so that it is not taken for a relative one."""
+    if not change:
+        return "0"
+    return "+" * (change > 0) + (
+        f"{change * 100:.2f} pt" if figure_unit(key) == "share" else format_figure(key, change)
+    )
 
 
 def counted(count: int, noun: str) -> str:
@@ -67,8 +81,22 @@ def group_name(name: str) -> str:
 
 
 def figure_label(key: str) -> str:
-    words = " ".join(word.upper() if word in ("cpu", "qos", "ceil", "alice") else word for word in key.split("_"))
+    """A summary key in words. It may name its section, as in `ceil.mean_wait`."""
+    section, dot, name = key.rpartition(".")
+    if dot:
+        return f"{figure_label(section)}{'' if section in _STANDARD_SECTIONS else ':'} {_words(name)}"
+    words = _words(key)
     return HEADLINE.get(key, words[:1].upper() + words[1:])
+
+
+def _words(key: str) -> str:
+    return " ".join(_SPELLINGS.get(word, word) for word in key.split("_"))
+
+
+def key_labels(keys: Sequence[str]) -> dict[str, str]:
+    """Short names for config keys: `scale_load` for `workload.transforms[0].scale_load`, unless two would be alike."""
+    short = [re.sub(r"^workload\.transforms\[\d+\]\.", "", key) for key in keys]
+    return {key: name if short.count(name) == 1 else key for key, name in zip(keys, short, strict=True)}
 
 
 def headline_rows(summary: Mapping[str, Any]) -> list[tuple[str, str]]:
@@ -88,7 +116,7 @@ def extra_sections(summary: Mapping[str, Any]) -> Iterator[tuple[str, list[tuple
 def machine_sentence(cluster: Mapping[str, Any]) -> str:
     nodes = sum(group["nodes"] for group in cluster["groups"])
     cores = sum(group["nodes"] * group.get("cores", 1) for group in cluster["groups"])
-    return f"{nodes:,} node{'s' * (nodes > 1)}" + (f" with {cores:,} cores" if cores != nodes else "")
+    return counted(nodes, "node") + (f" with {cores:,} cores" if cores != nodes else "")
 
 
 def account_of_jobs(summary: Mapping[str, Any]) -> list[str]:

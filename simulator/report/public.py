@@ -1,0 +1,43 @@
+"""Plots and reports from Python."""
+
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from simulator.experiments.compare.result import Comparison
+from simulator.experiments.result import Result
+from simulator.experiments.sweep.result import Sweep
+from simulator.report.comparison_report import comparison_page
+from simulator.report.page import Page
+from simulator.report.run_report import run_page
+from simulator.report.sweep_report import sweep_page
+from workloads import InputError
+from workloads.files import replacing
+
+
+def figures(result: Result | Comparison | Sweep) -> dict[str, Figure]:
+    """The report's plots as matplotlib figures, by the names of their files."""
+    return {plot.name: plot.figure for plot in _page(result).plots}
+
+
+def write_report(result: Result | Comparison | Sweep, path: str | Path) -> None:
+    """Write the report as one HTML file, which holds its plots. An earlier file stays whole if this fails."""
+    path = Path(path)
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"Cannot write a report to {path}. End the name in .html.")
+    html = _page(result).html()
+    with replacing(path) as draft:
+        draft.write_text(html, encoding="utf-8")
+
+
+def _page(result: object) -> Page:
+    if isinstance(result, Result):
+        return run_page(result)
+    if isinstance(result, Comparison):
+        return comparison_page(result)
+    if isinstance(result, Sweep):
+        return sweep_page(result)
+    raise InputError(
+        f"Expected a Result, a Comparison or a Sweep, not a {type(result).__name__}. "
+        "Open a folder with load_result, load_comparison or load_sweep."
+    )
