@@ -1,0 +1,64 @@
+"""Plots of a run with CPU sharing, drawn from its summary and its jobs."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from simulator.core.cpu.figures import regular_slowdowns
+from simulator.experiments.result import Result
+from simulator.report.style import BLUE, GREY, ORANGE, PINK, TimeAxis, new_figure
+from workloads.table import Column
+
+_LAYERS = (("regular", "Regular jobs", BLUE), ("extra", "Extra jobs", ORANGE), ("unmet", "Demand not met", PINK))
+
+
+def cpu_figures(result: Result) -> dict[str, Figure]:
+    """The figures by name; none if the run did not model CPU sharing."""
+    section = result.summary.get("cpu_sharing")
+    if not section or not section["timeline"]:
+        return {}
+    figures = {"cpu_use": _use_figure(section["timeline"], result.schedule.dated)}
+    if section["slowed_job_share"]:
+        window = result.summary["window"]
+        figures["cpu_slowdown"] = _slowdown_figure(regular_slowdowns(result.schedule, window["start"], window["end"]))
+    return figures
+
+
+def _use_figure(timeline: Mapping[str, Any], dated: bool) -> Figure:
+    machine, node = timeline["machine"], timeline["node"]
+    shown = {f"CPU use of node {node['id']}": node}
+    if machine["cores"] > node["cores"]:
+        shown["CPU use of the machine"] = machine
+    figure, panels = new_figure(len(shown), height=1 + 2.4 * len(shown))
+    for axes, (title, series) in zip(panels, shown.items(), strict=True):
+        _draw_use(axes, series, TimeAxis(axes, timeline["start"], timeline["end"], dated), timeline)
+        axes.set_title(title)
+        axes.label_outer()
+    figure.legend(*panels[-1].get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False)
+    return figure
+
+
+def _draw_use(axes: Axes, series: Mapping[str, Any], place: TimeAxis, timeline: Mapping[str, Any]) -> None:
+    below: Column = np.zeros(1)
+    for key, label, colour in _LAYERS:
+        if key in series:
+            top = below + np.array(series[key])
+            edges = place(np.linspace(timeline["start"], timeline["end"], len(top) + 1))
+            axes.stairs(top, edges, baseline=np.broadcast_to(below, top.shape), fill=True, color=colour, label=label)
+            below = top
+    axes.axhline(series["cores"], color=GREY, linestyle="--", linewidth=1, label="All cores")
+    axes.set(ylabel="Cores", ylim=(0, 1.05 * max(series["cores"], below.max())))
+
+
+def _slowdown_figure(slowdowns: Column) -> Figure:
+    figure, (axes,) = new_figure(height=3)
+    shares = np.linspace(0, 1, 1001)
+    axes.plot(np.quantile(slowdowns, 1 - shares), shares)
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.set(title="Slowdown from overloaded nodes", xlabel="Run time over undisturbed run time")
+    axes.set(ylabel="Jobs slowed by more", xlim=(1, None), ylim=(0, min(1.0, 1.1 * np.mean(slowdowns > 1))))
+    return figure
