@@ -1,0 +1,176 @@
+"""Whole-node partitioning: pilots hold nodes for a fixed time, and split them among payloads."""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Mapping
+from math import inf
+from typing import Any
+
+import numpy as np
+
+from policies import orders
+from policies.job_queue import JobQueue
+from policies.pilot_figures import PilotRecord, pilot_figures
+from simulator import JobView, Policy, PolicyError, RunView, Schedule, SystemView
+from workloads import InputError
+from workloads.settings import Count, Duration
+from workloads.table import Column
+from workloads.units import DAY
+
+
+class Pilot(Policy):
+    """Pilots hold a node, or `cores` of one, for `lifetime`, and take the payloads that still fit.
+
+    A *place* is where one pilot after another runs. A pilot is launched when a payload fits no living one.
+    """
+
+    uses_nodes = True
+
+    def __init__(self, lifetime: Duration = DAY, cores: Count | None = None) -> None:
+        if lifetime <= 0:
+            raise InputError("policy.lifetime must be above 0.")
+        self._lifetime = lifetime
+        self._cores = cores
+
+    def begin(self, system: SystemView) -> None:
+        slots = system.cluster.per_node("slots").astype(np.int64)
+        if self._cores is not None and self._cores > slots.max():
+            raise InputError(f"policy.cores: no node has {self._cores} slots for a pilot. Lower it, or leave it out.")
+        if not system.cluster.shared and slots.max() > 1:
+            raise InputError("Pilots split a node among payloads, so jobs must share nodes: --set cluster.shared=true.")
+        # By place.
+        self._node = np.repeat(np.arange(len(slots)), 1 if self._cores is None else slots // self._cores)
+        self._size = slots if self._cores is None else np.full(len(self._node), self._cores)
+        self._free = self._size.copy()
+        self._due = np.full(len(self._node), inf)  # when its pilot's life ends; infinite with no pilot
+        self._living: dict[int, PilotRecord] = {}
+
+        self._pilots: list[PilotRecord] = []
+        self._expiries: list[tuple[float, int]] = []
+        self._expired: set[int] = set()
+        self._payloads: dict[JobView, tuple[int, int]] = {}  # each one's place and cores
+        self._queue = JobQueue(orders.submit, fixed=True)
+        self._arrivals: list[JobView] = []
+
+    def on_submit(self, job: JobView) -> None:
+        self._arrivals.append(job)
+
+    def on_end(self, job: JobView) -> None:
+        if job in self._payloads:
+            place, cores = self._payloads.pop(job)
+            self._free[place] += cores
+
+    def schedule(self, system: SystemView) -> None:
+        self._retire_pilots(system)
+        for job in self._arrivals:
+            if job.attempt == 1 and (reason := self._misfit(job, system)):
+                system.reject(job, reason)
+            else:
+                self._enqueue(job, system.now)
+        self._arrivals.clear()
+        self._bind_payloads(system)
+
+    def plan(self, system: SystemView) -> None:
+        """Payloads are bound late, so no start is planned."""
+
+    def explain(self, job: JobView, system: SystemView) -> str | None:
+        roomy = self._free >= job.cores
+        if roomy.any() and system.now + job.limit > self._due[roomy].max():
+            return "no pilot with room has enough life left"
+        return None
+
+    def summarize(self, schedule: Schedule) -> Mapping[str, Mapping[str, Any]]:
+        return {"pilots": pilot_figures(self._pilots, schedule)}
+
+    def _enqueue(self, job: JobView, now: float) -> None:
+        self._queue.add(self._queue.entry(job, now))
+
+    def _dequeue(self, job: JobView) -> None:
+        self._queue.remove(job)
+
+    def _on_expiry(self, place: int, system: SystemView) -> None:
+        """The life of the pilot in this place has run out."""
+
+    def _misfit(self, job: JobView, system: SystemView) -> str | None:
+        if job.limit > self._lifetime:
+            return "its limit is longer than a pilot's life"
+        if job.nodes > 1 or not np.any(self._places_for(job, system) & (self._size >= job.cores)):
+            return "larger than a pilot"
+        return None
+
+    def _places_for(self, job: JobView, system: SystemView) -> Column:
+        """Whether each place is on a node that the job may use."""
+        usable = np.zeros(system.cluster.node_count, dtype=bool)
+        usable[system.usable_nodes(job)] = True
+        return np.asarray(usable[self._node])
+
+    def _retire_pilots(self, system: SystemView) -> None:
+        """A pilot at the end of its life takes no more payloads, and leaves with the last of those past their limit."""
+        while self._expiries and self._expiries[0][0] <= system.now:
+            _, place = heapq.heappop(self._expiries)
+            self._expired.add(place)
+            self._on_expiry(place, system)
+        for place in [place for place in self._expired if self._free[place] == self._size[place]]:
+            self._living.pop(place).left = system.now
+            self._due[place] = inf
+            self._expired.remove(place)
+
+    def _bind_payloads(self, system: SystemView) -> None:
+        """Start, in submit order, every waiting job for which some pilot has room and time."""
+        started: list[JobView] = []
+        latest: dict[int, float] = {}  # by size, the time until which some place has room
+        refused: dict[tuple[object, ...], float] = {}  # by request, the shortest limit that found no place
+        most_free = self._free.max()
+        for _, _, job in self._queue.ranked(system.now):
+            if most_free < self._queue.claims[0]:
+                break
+            if job.cores not in latest:
+                latest[job.cores] = self._due[self._free >= job.cores].max(initial=-inf)
+            if system.now + job.limit > latest[job.cores] or job.limit >= refused.get(request_of(job), inf):
+                continue
+            if self._start_payload(job, system):
+                started.append(job)
+                latest.clear()
+                most_free = self._free.max()
+            else:
+                refused[request_of(job)] = job.limit
+        for job in started:
+            self._dequeue(job)
+
+    def _start_payload(self, job: JobView, system: SystemView) -> bool:
+        fitting = (self._free >= job.cores) & (self._due >= system.now + job.limit)
+        places = np.flatnonzero(fitting)
+        places = places[np.argsort(self._due[places] == inf, kind="stable")]  # living pilots first
+        nodes = self._node[places]
+        run = try_start(system, job, list(dict.fromkeys(nodes.tolist())), reason="payload")
+        if run is None:
+            return False
+        assert run.node_ids is not None
+        place = int(places[np.argmax(nodes == run.node_ids[0])])
+        if place not in self._living:
+            self._launch(place, system)
+        self._free[place] -= run.cores
+        self._payloads[job] = place, run.cores
+        self._living[place].rows.append(run.row)
+        return True
+
+    def _launch(self, place: int, system: SystemView) -> None:
+        due = self._due[place] = system.now + self._lifetime
+        self._living[place] = PilotRecord(int(self._size[place]), system.now, due, due)
+        self._pilots.append(self._living[place])
+        heapq.heappush(self._expiries, (due, place))
+        system.wake_at(due)
+
+
+def request_of(job: JobView) -> tuple[object, ...]:
+    """All but the limit of what decides where a job can start."""
+    return job.cores, job.memory if job.memory > 0 else 0, job.gpus, job.queue, job.features, job.user, job.exclusive
+
+
+def try_start(system: SystemView, job: JobView, nodes: list[int], **how: Any) -> RunView | None:
+    """Start the job on the first of `nodes` that takes it: memory, reservations and the load threshold may bar any."""
+    try:
+        return system.start(job, nodes=nodes, **how)
+    except PolicyError:
+        return None
