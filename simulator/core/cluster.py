@@ -84,7 +84,7 @@ class Cluster(Settings, frozen=True):
     partitions: tuple[Partition, ...] = ()
     shared: bool = False
     """Whether jobs share nodes, or take them whole."""
-    placement: Literal["first_fit", "pack", "spread", "contiguous"] = "first_fit"
+    placement: Literal["first_fit", "pack", "spread", "best_fit", "contiguous"] = "first_fit"
     slot_ratio: Positive = 1.0
     load_threshold: Positive | None = None
     """No job starts on a node whose CPU demand, as a share of its cores, is above this."""

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from bisect import bisect_left, insort
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from math import inf
 from typing import NamedTuple
 
@@ -13,10 +14,11 @@ from simulator.core.allocations import Allocations
 from simulator.core.cluster import Cluster
 from simulator.core.errors import RefusalError
 from simulator.core.nodes.blocks import Blocks
-from simulator.core.nodes.placement import Place, Placement, checked_nodes
+from simulator.core.nodes.finder import Finder
+from simulator.core.nodes.placement import checked_nodes
 from simulator.core.nodes.record import Record
-from simulator.core.nodes.shapes import Machine, Shape
-from simulator.core.nodes.timeline import Timeline
+from simulator.core.nodes.shapes import Machine
+from simulator.core.nodes.timeline import Lanes, Place, Timeline
 from simulator.core.planner import CountPlanner
 from simulator.core.views import Block, JobView, RunView
 from workloads.table import Column
@@ -25,32 +27,29 @@ from workloads.table import Column
 _MOST_CHANGES_TO_WALK = 400
 
 
-class _Holding(NamedTuple):
-    nodes: Column
-    amounts: Column
-    lanes: list[Column]
-    charge: int
-    """What it takes from the count profile."""
+class _Booking(NamedTuple):
+    place: Place
+    whole_nodes: bool
+    lanes: Lanes
 
 
 class NodePlanner(CountPlanner):
-    """Starts and bookings hold real nodes. The inherited count profile holds their slots, and enforces the ceiling."""
+    """Starts and bookings hold real nodes. The inherited count profile holds their slots, and enforces the ceiling.
+
+    The count leaves out blocks that spare some nodes or users, so it may overstate the room but never understates it.
+    """
 
     def __init__(self, cluster: Cluster, capacity: int, cpu_load: Callable[[], Column | None]) -> None:
         super().__init__(capacity)
         self._machine = Machine(cluster)
         self._timeline = Timeline(self._machine.totals)
-        self._placement = Placement(cluster.placement)
         self._blocks = Blocks(cluster.node_count)
+        self._finder = Finder(cluster, self._machine, self._timeline, self._blocks, cpu_load)
         self._record = Record(self._machine.resources)
         self._has_ceiling = capacity < cluster.slot_count
-        self._whole_nodes = not cluster.shared
-        self._cpu_load = cpu_load
-        threshold = cluster.load_threshold
-        self._most_load = None if threshold is None else threshold * cluster.per_node("cores") + 1e-9
-        self._running: dict[RunView, _Holding] = {}
-        self._booked: dict[JobView, _Holding] = {}
-        self._bookings_on = np.zeros(cluster.node_count, dtype=np.int32)
+        self._nodes_are_shared = cluster.shared
+        self._running: dict[RunView, tuple[Place, Lanes, int]] = {}
+        self._booked: dict[JobView, _Booking] = {}
 
     def free_on_nodes(self, resource: str = "slots") -> Column:
         """The "slots", "memory" or "gpus" that no job holds on each node; infinite where they are not limited."""
@@ -74,13 +73,10 @@ class NodePlanner(CountPlanner):
             return self._fits_until(job, end)
         if self.bookings[job] != self.now:
             return False
-        if self._due_place(job, end) is not None:
+        if self._due_place(job) is not None:
             return True
-        start, holding = self.bookings[job], self._booked[job]
-        self._unplan(job)
-        fits = self._fits_until(job, end)
-        self._plan(job, start, holding[:2])
-        return fits
+        with self._without_booking(job):
+            return self._fits_until(job, end)
 
     def room(self, job: JobView) -> float:
         if job.claim > self.free:
@@ -92,46 +88,61 @@ class NodePlanner(CountPlanner):
     def windows(self) -> list[tuple[int, float]]:
         return super().windows() if len(self._changes) <= _MOST_CHANGES_TO_WALK else [(self.free, inf)]
 
-    def book(self, job: JobView) -> float:
-        booked, holding = self.bookings.get(job, inf), self._booked.get(job)
-        if holding is not None:
-            self._unplan(job)
-        found = self._earliest_place(job, booked if booked >= self.now else inf)
+    def book(self, job: JobView, *, after: float = -inf, whole_nodes: bool = False) -> float:
+        after = max(after, self.now)
+        start, old = self.bookings.get(job, inf), self._booked.get(job)
+        self.cancel(job)
+        found = self._earliest_place(job, after, start if start >= after else inf)
         if found is None:
-            assert holding is not None, "jobs that can never run were rejected"
-            found = booked, holding[:2]
-        self._plan(job, *found)
+            assert old is not None, "jobs that can never run are rejected before the run"
+            found = start, old.place
+        self._add_place(job, *found, whole_nodes)
         return found[0]
 
     def cancel(self, job: JobView) -> None:
-        if job in self.bookings:
-            self._unplan(job)
+        if job not in self.bookings:
+            return
+        start, (place, _, lanes) = self.bookings.pop(job), self._booked.pop(job)
+        self._timeline.cancel(place, start, lanes)
+        charge = self._charge(place)
+        del self._changes[bisect_left(self._changes, (start, charge))]
+        del self._changes[bisect_left(self._changes, (start + job.limit, -charge))]
+        if not self.bookings:
+            self._last_take = self._block_starts[-1] if self._block_starts else -inf
 
     def take(
         self, job: JobView, row: int, limit: float, nodes: Sequence[int] | None, nice: int, extra: bool
     ) -> RunView:
         end = self.now + limit
-        order = None if nodes is None else checked_nodes(nodes, len(self._bookings_on))
-        place = self._due_place(job, end) if order is None and not extra else None
-        ids, amounts = place or self._place_afresh(job, end, order, extra)
+        if extra and nodes is None:
+            raise RefusalError("an extra job needs `nodes`")
+        order = None if nodes is None else checked_nodes(nodes, len(self._machine.slots))
+        if job not in self.bookings:
+            place = self._place_now(job, end, order, extra)
+        elif order is None and (due := self._due_place(job)) is not None:
+            place = due
+        else:
+            with self._without_booking(job):
+                place = self._place_now(job, end, order, extra)
         self.cancel(job)
+        ids, amounts = place
         self._record.add(row, ids, amounts)
         cores = amounts[0].astype(np.int64)
-        ids.flags.writeable = cores.flags.writeable = False
-        held = sum(cores.tolist())
+        ids.setflags(write=False)
+        cores.setflags(write=False)
         if extra:
             amounts[0] = 0
-            self._whole_nodes = False
-        charge = 0 if extra else min(held, self._capacity)
-        run = RunView(job, row, self.now, end, len(ids), held, nice, extra, ids, cores)
-        self._running[run] = _Holding(ids, amounts, [self._timeline.hold(ids, amounts, end)], charge)
+            self._nodes_are_shared = True
+        run = RunView(job, row, self.now, end, len(ids), sum(cores.tolist()), nice, extra, ids, cores)
+        charge = 0 if extra else min(run.cores, self._capacity)
+        self._running[run] = place, self._timeline.hold(place, end), charge
         self.free -= charge
         insort(self._changes, (end, -charge))
         return run
 
     def give_back(self, run: RunView) -> None:
-        nodes, amounts, lanes, charge = self._running.pop(run)
-        self._timeline.release(nodes, amounts, lanes[0])
+        place, lanes, charge = self._running.pop(run)
+        self._timeline.release(place, lanes)
         self.free += charge
         del self._changes[bisect_left(self._changes, (run.limit_end, -charge))]
 
@@ -140,7 +151,7 @@ class NodePlanner(CountPlanner):
         if _stops_everything(block):
             super().announce(block)
         elif any(
-            self._blocks.first_bar(job.user, start, start + job.limit, self._booked[job].nodes)
+            self._blocks.first_bar(job.user, start, start + job.limit, self._booked[job].place[0])
             for job, start in self.bookings.items()
         ):
             self.clear()
@@ -159,172 +170,57 @@ class NodePlanner(CountPlanner):
             super().end_block(block)
 
     def allocations(self) -> Allocations:
-        return self._record.allocations(self._whole_nodes)
+        return self._record.allocations(whole_nodes=not self._nodes_are_shared)
 
     def _fits_until(self, job: JobView, end: float) -> bool:
-        shape = self._machine.shape(job)
-        offers = self._offers_now(job, shape, self._timeline.free, end)
-        if not shape.enough(offers):
-            return False
-        offers = self._sparing_bookings(shape, offers, end)
-        if not self._placement.possible(shape, offers):
-            return False
-        if not self._has_ceiling:
-            return True
-        charge = self._charge(self._choose_now(job, shape, offers, end, None))
+        fits = self._finder.fits(job, self.now, end)
+        if not (fits and self._has_ceiling):
+            return fits
+        charge = self._charge(self._finder.place_now(job, self.now, end, None))
         return charge <= self.free and end <= self._first_shortage(charge, end)
 
-    def _offers_now(self, job: JobView, shape: Shape, free: Column, end: float) -> Column:
-        offers = shape.offers(free)
-        if self._blocks and (barred := self._blocks.barred_until(job.user, self.now, end)) is not None:
-            offers[barred > self.now] = 0
-        if (overloaded := self._overloaded()) is not None:
-            offers[overloaded] = 0
-        return offers
-
-    def _overloaded(self) -> Column | None:
-        if self._most_load is None or (load := self._cpu_load()) is None:
-            return None
-        overloaded: Column = load > self._most_load
-        return overloaded
-
-    def _sparing_bookings(self, shape: Shape, offers: Column, end: float) -> Column:
-        """What is left of the offers if no booking is to be delayed."""
-        if not self.bookings:
-            return offers
-        nodes = np.logical_and(offers, self._bookings_on).nonzero()[0]
-        if len(nodes):
-            offers = offers.copy()
-            offers[nodes] = np.minimum(offers[nodes], shape.offers(self._timeline.least(nodes, self.now, end), nodes))
-        return offers
-
-    def _choose_now(self, job: JobView, shape: Shape, offers: Column, end: float, order: Column | None) -> Place:
-        if order is not None:
-            return self._placement.choose(shape, offers, order[offers[order] > 0])
-        # Booked nodes are of use only to jobs that fit around the booking, so those jobs leave the other nodes free.
-        own = self._blocks.reserved_for(job.user, self.now, end) if self._blocks else None
-        preferred = [own, self._bookings_on > 0 if self.bookings else None]
-        return self._placement.choose(shape, offers, self._placement.ranked(offers, self._timeline.free[0], preferred))
-
-    def _due_place(self, job: JobView, end: float) -> Place | None:
-        """The job's booked place, if its time has come and nothing is in the way."""
-        if self.bookings.get(job) != self.now:
-            return None
-        nodes, amounts, _, charge = self._booked[job]
-        overloaded = self._overloaded()
-        if charge > self.free or (overloaded is not None and overloaded[nodes].any()):
-            return None
-        return (nodes, amounts) if (self._timeline.free[:, nodes] >= amounts).all() else None
-
-    def _place_afresh(self, job: JobView, end: float, order: Column | None, extra: bool) -> Place:
-        """A place now, which delays no other booking if there is such a place."""
-        shape, free = self._machine.shape(job, extra), self._timeline.free
-        if extra:
-            if order is None:
-                raise RefusalError("an extra job needs `nodes`")
-            free = np.vstack([self._machine.slots, free[1:]])
-        offers = self._offers_now(job, shape, free, end)
-        if order is not None:
-            offers *= np.bincount(order, minlength=len(offers)) > 0
-        if not self._placement.possible(shape, offers):
-            raise RefusalError(self._why_not(job, shape, free, end, order))
-        if extra:
-            return self._choose_now(job, shape, offers, end, order)
-        start, holding = self.bookings.get(job, inf), self._booked.get(job)
-        self.cancel(job)
-        sparing = self._sparing_bookings(shape, offers, end)
-        if sparing is not offers and self._placement.possible(shape, sparing):
-            offers = sparing
-        place = self._choose_now(job, shape, offers, end, order)
-        if self._has_ceiling and (charge := self._charge(place)) > self.free:
-            if holding is not None:
-                self._plan(job, start, holding[:2])
+    def _place_now(self, job: JobView, end: float, order: Column | None, extra: bool) -> Place:
+        place = self._finder.place_now(job, self.now, end, order, extra)
+        if self._has_ceiling and not extra and (charge := self._charge(place)) > self.free:
             raise RefusalError(f"it needs {charge} slots and {max(self.free, 0)} are free under the policy's ceiling")
         return place
 
-    def _why_not(self, job: JobView, shape: Shape, free: Column, end: float, order: Column | None) -> str:
-        given = np.arange(free.shape[1]) if order is None else order
-        listed = np.bincount(given, minlength=free.shape[1]) > 0
-        where = "the machine" if order is None else "the nodes given"
-        offers = shape.offers(free) * listed
-        if not self._placement.possible(shape, shape.offers(self._machine.totals) * listed):
-            return f"it can never run on {where}: check their number, size, partition and features"
-        if not shape.enough(offers):
-            return f"too little is free on {where} for its {job.cores} slots, its memory and its GPUs"
-        if not self._placement.possible(shape, offers):
-            return "its nodes must be consecutive, and the free ones are not"
-        if block := self._blocks.first_bar(job.user, self.now, end, offers.nonzero()[0]):
-            return f"its limit runs into {block.name} at {block.start:.15g}"
-        return "the nodes that have room for it are above the load threshold"
+    def _due_place(self, job: JobView) -> Place | None:
+        """A booked job's place, if its time has come and nothing is in the way."""
+        place = self._booked[job].place
+        due = self.bookings[job] == self.now and self._charge(place) <= self.free and self._finder.is_free(place)
+        return place if due else None
 
-    def _earliest_place(self, job: JobView, before: float) -> tuple[float, Place] | None:
-        """Each round rules out the starts that what lies within the job's limit forbids, until none is ruled out."""
-        shape, start = self._machine.shape(job), self.now
-        times, levels = self._timeline.steps()
-        step_offers = shape.offers(levels)
-        while start < before:
-            end = start + job.limit
-            offers = step_offers
-            if self.bookings:
-                offers = np.where(times < end, offers, step_offers[-1])
-                offers = np.minimum.accumulate(offers[::-1], axis=0)[::-1]
-            barred = self._blocks.barred_until(job.user, start, end) if self._blocks else None
-            since = times if barred is None else np.maximum(times, barred)
-            earliest = shape.earliest(since, offers)
-            if earliest > start:
-                start = earliest
-                if self.bookings or self._blocks:
-                    continue
-            offered = (offers * (since <= start)).max(axis=0)
-            if not self._placement.possible(shape, offered):
-                start = float(since[(since > start) & (offers > offered)].min(initial=inf))
-                continue
-            place = self._choose_later(job, shape, offered, start)
-            under_ceiling = self._under_ceiling(self._charge(place), start, job.limit) if self._has_ceiling else start
-            if under_ceiling == start:
-                return (start, place) if start < before else None
-            start = under_ceiling
-        return None
-
-    def _choose_later(self, job: JobView, shape: Shape, offers: Column, start: float) -> Place:
-        """A later start prefers nodes that are busy now, which leaves the idle ones to backfill."""
-        free = self._timeline.free
-        own = self._blocks.reserved_for(job.user, start, start + job.limit) if self._blocks else None
-        busy = shape.offers(free) < offers
-        overloaded = self._overloaded() if start == self.now else None
-        preferred = [None if overloaded is None else ~overloaded, own, busy]
-        return self._placement.choose(shape, offers, self._placement.ranked(offers, free[0], preferred))
-
-    def _under_ceiling(self, charge: int, start: float, limit: float) -> float:
-        """The earliest time from `start` at which the count profile has room."""
-        now, self.now = self.now, start
-        earliest = self._earliest(charge, limit, inf)
-        self.now = now
-        return earliest
+    def _earliest_place(self, job: JobView, after: float, before: float) -> tuple[float, Place] | None:
+        while (found := self._finder.earliest(job, self.now, after, before)) and self._has_ceiling:
+            after = self._earliest(self._charge(found[1]), job.limit, inf, found[0])
+            if after == found[0]:
+                break
+        return found
 
     def _charge(self, place: Place) -> int:
-        return min(int(place[1][0].sum()), self._capacity)
+        """What a place takes from the count profile."""
+        return min(int(sum(place[1][0].tolist())), self._capacity)
 
-    def _plan(self, job: JobView, start: float, place: Place) -> None:
+    def _add_place(self, job: JobView, start: float, place: Place, whole_nodes: bool) -> None:
         nodes, amounts = place
+        if whole_nodes:
+            amounts = np.vstack([self._machine.slots[nodes], amounts[1:]])
         charge, end = self._charge(place), start + job.limit
-        lanes = [self._timeline.add(nodes, -amounts, start), self._timeline.add(nodes, amounts, end)]
-        self._booked[job] = _Holding(nodes, amounts, lanes, charge)
-        self._bookings_on[nodes] += 1
+        self._booked[job] = _Booking(place, whole_nodes, self._timeline.book((nodes, amounts), start, end))
         self.bookings[job] = start
         insort(self._changes, (start, charge))
         insort(self._changes, (end, -charge))
         self._last_take = max(self._last_take, start)
 
-    def _unplan(self, job: JobView) -> None:
-        start, (nodes, _, lanes, charge) = self.bookings.pop(job), self._booked.pop(job)
-        for used in lanes:
-            self._timeline.remove(nodes, used)
-        self._bookings_on[nodes] -= 1
-        del self._changes[bisect_left(self._changes, (start, charge))]
-        del self._changes[bisect_left(self._changes, (start + job.limit, -charge))]
-        if not self.bookings:
-            self._last_take = self._block_starts[-1] if self._block_starts else -inf
+    @contextmanager
+    def _without_booking(self, job: JobView) -> Iterator[None]:
+        start, booking = self.bookings[job], self._booked[job]
+        self.cancel(job)
+        try:
+            yield
+        finally:
+            self._add_place(job, start, booking.place, booking.whole_nodes)
 
 
 def _stops_everything(block: Block) -> bool:

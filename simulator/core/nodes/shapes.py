@@ -24,11 +24,11 @@ class Machine:
         self.resources = ["slots", *limited]
         self.totals = np.array([cluster.per_node(name) for name in self.resources], dtype=float)
         self.slots: Column = self.totals[0]
-        self._allowed: dict[tuple[str, str], Column] = {}
+        self._least_slots: dict[tuple[object, ...], Column] = {}
         self._shapes: dict[tuple[object, ...], Shape] = {}
 
     def shape(self, job: JobView, extra: bool = False) -> Shape:
-        """Jobs that ask for the same get the same object, so that one refusal can answer for them all."""
+        """Jobs that ask for the same get the same object."""
         memory = job.memory if job.memory > 0 else 0.0
         whole = not extra and (job.exclusive or not self._cluster.shared)
         key = (job.nodes, job.cores, memory, job.gpus, whole, job.any_nodes, job.queue, job.features)
@@ -36,32 +36,43 @@ class Machine:
         if shape is None:
             if len(self._shapes) > _MOST_SHAPES:
                 self._shapes.clear()
+                self._least_slots.clear()
             kind = Loose if job.any_nodes else Even
-            shape = self._shapes[key] = kind(self, job, memory, whole, self._allowed_nodes(job))
+            shape = self._shapes[key] = kind(self, job, memory, whole)
         return shape
 
-    def _allowed_nodes(self, job: JobView) -> Column:
-        key = (job.queue, job.features)
-        if key not in self._allowed:
+    def least_slots(self, job: JobView, whole: bool, cores: int) -> Column:
+        """The slots that must be free on each node for `cores` of the job; infinite where it may not run."""
+        key = (job.queue, job.features, whole, cores)
+        if key not in self._least_slots:
             cluster = self._cluster
             groups = np.logical_and(cluster.groups_of_queue(job.queue), cluster.groups_with(job.features))
-            self._allowed[key] = np.repeat(groups, [group.nodes for group in cluster.groups])
-        return self._allowed[key]
+            allowed = np.repeat(groups, [group.nodes for group in cluster.groups])
+            self._least_slots[key] = np.where(allowed, np.maximum(self.slots * whole, cores), inf)
+        return self._least_slots[key]
 
 
 class Shape(ABC):
     """A job's request. A node's *offer* is how much of it the node can take: 0 for nothing, and more is better."""
 
-    def __init__(self, machine: Machine, whole: bool, allowed: Column, each: dict[str, float]) -> None:
+    parts: int
+    """The nodes or the cores that it needs, whichever it asks for."""
+
+    def __init__(self, machine: Machine, job: JobView, whole: bool, cores: int, each: dict[str, float]) -> None:
+        """A part of the job takes `cores` slots, and `each` of the other resources."""
+        self._least_slots = machine.least_slots(job, whole, cores)
         self._slots = machine.slots
         self._whole = whole
-        self._allowed = allowed
-        self._each = np.array([[each.get(name, 0.0)] for name in machine.resources])
+        self._each = np.array([[cores], *([each.get(name, 0.0)] for name in machine.resources[1:])], dtype=float)
         self._needs = [(row, each[name]) for row, name in enumerate(machine.resources) if each.get(name)]
 
     @abstractmethod
     def offers(self, free: Column, nodes: Column | slice = ALL) -> Column:
         """The offers of `nodes`, which have `free` [resource, ..., node]."""
+
+    @abstractmethod
+    def parts_held(self, offers: Column) -> Column:
+        """How many of its parts each offer holds."""
 
     @abstractmethod
     def enough(self, offers: Column) -> bool:
@@ -83,13 +94,11 @@ class Shape(ABC):
 class Even(Shape):
     """A number of nodes. Where the cores do not divide evenly, a node offers 2 if it can take one core more."""
 
-    def __init__(self, machine: Machine, job: JobView, memory: float, whole: bool, allowed: Column) -> None:
-        self._nodes = job.nodes
+    def __init__(self, machine: Machine, job: JobView, memory: float, whole: bool) -> None:
+        self.parts = job.nodes
         self._cores, self._wider = divmod(job.cores, job.nodes)
         each = {"memory": float(memory_share(memory, job.nodes)), "gpus": -(-job.gpus // job.nodes)}
-        super().__init__(machine, whole, allowed, each)
-        self._each[0] = self._cores
-        self._least_slots = np.where(allowed, np.maximum(machine.slots * whole, self._cores), inf)
+        super().__init__(machine, job, whole, self._cores, each)
 
     def offers(self, free: Column, nodes: Column | slice = ALL) -> Column:
         offers: Column = free[0] >= self._least_slots[nodes]
@@ -97,43 +106,44 @@ class Even(Shape):
             offers &= free[row] >= amount
         return offers.view(np.int8) + (offers & (free[0] > self._cores)) if self._wider else offers
 
+    def parts_held(self, offers: Column) -> Column:
+        return offers > 0
+
     def enough(self, offers: Column) -> bool:
-        if np.count_nonzero(offers) < self._nodes:
+        if np.count_nonzero(offers) < self.parts:
             return False
         return not self._wider or bool(np.count_nonzero(offers > 1) >= self._wider)
 
     def split(self, order: Column, offers: Column) -> tuple[Column, Column]:
-        amounts = self._each.repeat(self._nodes, axis=1)
+        amounts = self._each.repeat(self.parts, axis=1)
         if self._wider:
             wide = offers[order] > 1
             wide &= wide.cumsum() <= self._wider
-            nodes = np.concatenate([order[wide], order[~wide][: self._nodes - self._wider]])
+            nodes = np.concatenate([order[wide], order[~wide][: self.parts - self._wider]])
             amounts[0] += nodes.argsort() < self._wider
         else:
-            nodes = order[: self._nodes].copy()
+            nodes = order[: self.parts].copy()
         nodes.sort()
         if self._whole:
             amounts[0] = self._slots[nodes]
         return nodes, amounts
 
     def stretches(self, offers: Column) -> Column:
-        stops = np.minimum(np.arange(len(offers)) + self._nodes, len(offers))
-        holds = (_sums(offers > 0, stops) == self._nodes) & (_sums(offers > 1, stops) >= self._wider)
+        stops = np.minimum(np.arange(len(offers)) + self.parts, len(offers))
+        holds = (_sums(offers > 0, stops) == self.parts) & (_sums(offers > 1, stops) >= self._wider)
         return np.where(holds, stops, 0)
 
     def earliest(self, times: Column, offers: Column) -> float:
-        earliest = _nth_ready(times, offers, self._nodes)
+        earliest = _nth_ready(times, offers, self.parts)
         return max(earliest, _nth_ready(times, offers > 1, self._wider)) if self._wider else earliest
 
 
 class Loose(Shape):
     """Cores on any nodes, with memory in proportion. A node offers cores."""
 
-    def __init__(self, machine: Machine, job: JobView, memory: float, whole: bool, allowed: Column) -> None:
-        self._cores = job.cores
-        super().__init__(machine, whole, allowed, {"memory": float(memory_share(memory, job.cores))})
-        self._each[0] = 1
-        self._least_slots = np.where(allowed, np.maximum(machine.slots * whole, 1), inf)
+    def __init__(self, machine: Machine, job: JobView, memory: float, whole: bool) -> None:
+        self.parts = job.cores
+        super().__init__(machine, job, whole, 1, {"memory": float(memory_share(memory, job.cores))})
 
     def offers(self, free: Column, nodes: Column | slice = ALL) -> Column:
         offers: Column = free[0] * (free[0] >= self._least_slots[nodes])
@@ -141,14 +151,17 @@ class Loose(Shape):
             offers = np.minimum(offers, np.floor(np.maximum(free[row], 0) / amount))
         return offers
 
+    def parts_held(self, offers: Column) -> Column:
+        return offers
+
     def enough(self, offers: Column) -> bool:
-        return bool(offers.sum() >= self._cores)
+        return bool(offers.sum() >= self.parts)
 
     def split(self, order: Column, offers: Column) -> tuple[Column, Column]:
-        cores = offers[order[: self._cores]]
+        cores = offers[order[: self.parts]]
         total = cores.cumsum()
-        last = total.searchsorted(self._cores)
-        cores[last] -= total[last] - self._cores
+        last = total.searchsorted(self.parts)
+        cores[last] -= total[last] - self.parts
         rising = order[: last + 1].argsort()
         nodes, amounts = order[rising], self._each * cores[rising]
         if self._whole:
@@ -157,15 +170,15 @@ class Loose(Shape):
 
     def stretches(self, offers: Column) -> Column:
         total = offers.cumsum()
-        stops = np.minimum(total.searchsorted(total - offers + self._cores) + 1, len(offers))
-        return np.where((_sums(offers, stops) >= self._cores) & (_sums(offers == 0, stops) == 0), stops, 0)
+        stops = np.minimum(total.searchsorted(total - offers + self.parts) + 1, len(offers))
+        return np.where((_sums(offers, stops) >= self.parts) & (_sums(offers == 0, stops) == 0), stops, 0)
 
     def earliest(self, times: Column, offers: Column) -> float:
         gains = np.diff(offers, axis=0, prepend=0)
         growing = gains > 0
         times = times[growing]
         order = times.argsort()
-        position = gains[growing][order].cumsum().searchsorted(self._cores)
+        position = gains[growing][order].cumsum().searchsorted(self.parts)
         return float(times[order[position]]) if position < len(order) else inf
 
 
@@ -178,5 +191,7 @@ def _sums(values: Column, stops: Column) -> Column:
 
 def _nth_ready(times: Column, offers: Column, count: int) -> float:
     ready = np.where(offers, times, inf).min(axis=0)
+    if count > len(ready):
+        return inf
     ready.partition(count - 1)
     return float(ready[count - 1])

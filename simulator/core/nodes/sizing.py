@@ -22,7 +22,7 @@ def size_jobs(workload: Workload, cluster: Cluster) -> Workload:
     whole = workload["exclusive"] | (asked_cores == 0) | (not cluster.shared)
     fewest = np.where(allowed, _nodes_needed(workload, cluster), np.inf).min(axis=0)
     nodes = np.maximum(asked_nodes, np.where(fewest < np.inf, fewest, 1)).astype(np.int64)
-    usable = _or_all(allowed & (loose | _takes_even_share(workload, cluster, nodes) & (slots * nodes >= asked_cores)))
+    usable = _or_all(allowed & (loose | _takes_even_share(workload, cluster, nodes)))
     smallest = np.where(usable, slots, np.inf).min(axis=0).astype(np.int64)
     # On whole nodes that are all alike, a count of cores comes to a count of nodes.
     if len(cluster.groups) == 1:
@@ -58,21 +58,38 @@ def holds(
     """Whether each sized job fits the machine, given as stretches (group, nodes, the jobs barred from them)."""
     loose, nodes, cores = jobs["any_nodes"], jobs["nodes"], jobs["cores"]
     slots, allowed = _of_groups(cluster, "slots"), _allowed(jobs, cluster)
-    even = _takes_even_share(jobs, cluster, nodes) & (slots >= cores // nodes)
-    offers = allowed * np.where(loose, _cores_with_memory(jobs, cluster), even)
+    even = _takes_even_share(jobs, cluster, nodes)
+    by_group = allowed * np.where(loose, _cores_with_memory(jobs, cluster), even)
+    counts = np.array([count for _, count, _ in stretches])
+    # By [stretch, job]: the nodes or cores that one node offers, and whether it can take the core left over.
+    offers = np.array([np.where(barred, 0, by_group[group]) for group, _, barred in stretches])
+    wide = (offers > 0) & (slots[[group for group, _, _ in stretches]] > cores // nodes)
     wanted, wider = np.where(loose, cores, nodes), np.where(loose, 0, cores % nodes)
-    fits = np.zeros(len(jobs), dtype=bool)
-    total = wide = np.zeros(len(jobs))
-    for group, count, barred in stretches:
-        offer = np.where(barred, 0, offers[group])
-        goes_on = (offer > 0) | (not contiguous)
-        total = (total + count * offer) * goes_on
-        # Along consecutive nodes only those of the last stretch are sure to lie together with the rest.
-        wide = (0 if contiguous else wide) + count * offer * (slots[group] > cores // nodes)
-        fits |= (total >= wanted) & (wide >= wider)
-        if contiguous:
-            fits |= (total >= wanted) & (slots.min() > cores // nodes)
+    fits: Column = (counts @ offers >= wanted) & (counts @ wide >= wider)
+    if contiguous:
+        fits &= _most_in_a_row(counts, offers) >= wanted
+        odd = np.flatnonzero(fits & (wider > 0))
+        fits[odd] = _most_wide_in_a_row(counts, offers[:, odd], wide[:, odd], nodes[odd]) >= wider[odd]
     return fits
+
+
+def _most_in_a_row(counts: Column, offers: Column) -> Column:
+    most = total = np.zeros(offers.shape[1])
+    for count, offer in zip(counts, offers, strict=True):
+        total = (total + count * offer) * (offer > 0)
+        most = np.maximum(most, total)
+    return most
+
+
+def _most_wide_in_a_row(counts: Column, offers: Column, wide: Column, nodes: Column) -> Column:
+    """The most wide ones among `nodes` consecutive usable nodes. The best such row starts or ends with a stretch."""
+    stops = counts.cumsum()[:, None]
+    firsts = stops - counts[:, None]
+    most = np.zeros(len(nodes))
+    for first in (*firsts, *(stops - nodes)):
+        inside = np.maximum(np.minimum(stops, first + nodes) - np.maximum(firsts, first), 0)
+        most = np.maximum(most, (inside * wide).sum(axis=0) * ((inside * offers).sum(axis=0) == nodes))
+    return most
 
 
 def _size_on_like_nodes(workload: Workload, cluster: Cluster) -> Workload:
@@ -127,9 +144,9 @@ def _cores_with_memory(jobs: Workload, cluster: Cluster) -> Column:
 
 
 def _takes_even_share(jobs: Workload, cluster: Cluster, nodes: Column) -> Column:
-    """[group, job]: whether a node has the memory and the GPUs of one of the job's `nodes`."""
+    """[group, job]: whether a node has the slots, memory and GPUs of one of the job's `nodes`."""
     memory, gpus = (_of_groups(cluster, name) >= _share(jobs, name, nodes) for name in ("memory", "gpus"))
-    takes: Column = memory & gpus
+    takes: Column = memory & gpus & (_of_groups(cluster, "slots") >= jobs["cores"] // nodes)
     return takes
 
 

@@ -1,73 +1,118 @@
 """What each node has free, now and at every later time."""
 
+from bisect import bisect_left, insort
 from math import inf
+from typing import Any
 
 import numpy as np
 
 from workloads.table import Column
 
+Place = tuple[Column, Column]
+"""Nodes, in rising order, and what a job takes of each [resource, node]."""
+Lanes = Any
+"""Where a change is written: a lane for each node, or a plain number for a single node."""
+
 
 class Timeline:
     """A step function for each node. Amounts are indexed [resource, node], and slots are resource 0.
 
-    A change is written to any vacant lane of its nodes. Only when the steps are read are the lanes of the nodes
-    touched since put in order, so a run that never plans ahead never sorts.
+    A change is written to any vacant lane of its nodes. A node's lanes are put in order only when its steps are
+    read, so a run that never plans ahead never sorts.
     """
 
     def __init__(self, totals: Column) -> None:
         resources, nodes = totals.shape
         self.free = totals.copy()
+        self.released = np.zeros(nodes, dtype=bool)
+        """Set where a job ends; whoever reads it may clear it."""
+        self.bookings_on = np.zeros(nodes, dtype=np.int32)
+        self.booked_starts: list[float] = []
         # By [lane, node]. Lane 0 is the present, and a vacant lane lies at infinity.
         self._times = np.repeat([[-inf], [inf]], nodes, axis=1)
         self._changes = np.zeros((resources, 2, nodes))
         self._step_times = self._times.copy()
         self._levels = np.repeat(totals[:, None], 2, axis=1)
-        self._touched = np.zeros(nodes, dtype=bool)
+        self._unsorted = np.zeros(nodes, dtype=bool)
+        self._spare: dict[tuple[float, int], Column] = {}
 
-    def hold(self, nodes: Column, amounts: Column, until: float) -> Column:
-        """Take the amounts now. Returns the lanes in which they come back."""
+    def hold(self, place: Place, until: float) -> Lanes:
+        nodes, amounts = _indexed(place)
         self.free[:, nodes] -= amounts
-        return self.add(nodes, amounts, until)
+        return self._add(nodes, amounts, until)
 
-    def release(self, nodes: Column, amounts: Column, lanes: Column) -> None:
+    def release(self, place: Place, lanes: Lanes) -> None:
+        nodes, amounts = _indexed(place)
         self.free[:, nodes] += amounts
-        self.remove(nodes, lanes)
+        self.released[nodes] = True
+        self._remove(nodes, lanes)
 
-    def add(self, nodes: Column, change: Column, time: float) -> Column:
-        """Plan a change in what is free. Returns its lanes, for `remove`."""
-        lanes: Column = self._times[:, nodes].argmax(axis=0)
-        if self._times[lanes, nodes].min() < inf:
+    def book(self, place: Place, start: float, end: float) -> Lanes:
+        nodes, amounts = _indexed(place)
+        self.bookings_on[nodes] += 1
+        insort(self.booked_starts, start)
+        return self._add(nodes, -amounts, start), self._add(nodes, amounts, end)
+
+    def cancel(self, place: Place, start: float, lanes: Lanes) -> None:
+        nodes, _ = _indexed(place)
+        self.bookings_on[nodes] -= 1
+        del self.booked_starts[bisect_left(self.booked_starts, start)]
+        for used in lanes:
+            self._remove(nodes, used)
+
+    def steps(self, nodes: Column | slice) -> tuple[Column, Column]:
+        """For these nodes, rising times [step, node] and what is free from each on [resource, step, node]."""
+        if isinstance(nodes, slice):
+            self._sort(self._unsorted.nonzero()[0])
+            return self._step_times, self._levels
+        self._sort(nodes[self._unsorted[nodes]])
+        return self._step_times.take(nodes, axis=1), self._levels.take(nodes, axis=2)
+
+    def spare(self, now: float, end: float) -> Column:
+        """What is free now and can be held until `end` without delaying a booking."""
+        bookings_met = bisect_left(self.booked_starts, end)
+        if not bookings_met:
+            return self.free
+        spare = self._spare.get((now, bookings_met))
+        if spare is None:
+            nodes = np.logical_and(self.bookings_on, self.free[0]).nonzero()[0]
+            times, levels = self.steps(nodes)
+            meanwhile = times < end
+            meanwhile[:-1] &= times[1:] > now
+            meanwhile[0] = True
+            spare = self._spare[now, bookings_met] = self.free.copy()
+            spare[:, nodes] = np.where(meanwhile, levels, inf).min(axis=1)
+        return spare
+
+    def _add(self, nodes: Any, change: Column, time: float) -> Lanes:
+        lanes = self._times[:, nodes].argmax(axis=0)
+        latest = self._times[lanes, nodes]
+        if (latest.min() if latest.ndim else latest) < inf:
             self._widen()
-            return self.add(nodes, change, time)
-        self._times[lanes, nodes] = time
-        self._changes[:, lanes, nodes] = change
-        self._touched[nodes] = True
+            return self._add(nodes, change, time)
+        self._write(nodes, lanes, change, time)
         return lanes
 
-    def remove(self, nodes: Column, lanes: Column) -> None:
-        self._times[lanes, nodes] = inf
-        self._changes[:, lanes, nodes] = 0
-        self._touched[nodes] = True
+    def _remove(self, nodes: Any, lanes: Lanes) -> None:
+        self._write(nodes, lanes, 0.0, inf)
 
-    def steps(self) -> tuple[Column, Column]:
-        """Rising times [step, node], and what is free from each on [resource, step, node]."""
-        nodes = self._touched.nonzero()[0]
-        if len(nodes):
-            self._touched[nodes] = False
-            # At one time the releases go first, so that no step shows a dip that does not last.
-            order = np.lexsort((-self._changes[0][:, nodes], self._times[:, nodes]), axis=0)
-            self._step_times[:, nodes] = self._times[order, nodes]
-            self._levels[:, :, nodes] = self._changes[:, order, nodes].cumsum(axis=1) + self.free[:, None, nodes]
-        return self._step_times, self._levels
+    def _write(self, nodes: Any, lanes: Lanes, change: Column | float, time: float) -> None:
+        self._times[lanes, nodes] = time
+        self._changes[:, lanes, nodes] = change
+        self._unsorted[nodes] = True
+        self._spare.clear()
 
-    def least(self, nodes: Column, start: float, end: float) -> Column:
-        """The least that the plan leaves free on these nodes at any time from `start` to `end`."""
-        times, levels = self.steps()
-        times = times[:, nodes]
-        meanwhile = times < end
-        meanwhile[:-1] &= times[1:] > start
-        least: Column = np.where(meanwhile, levels[:, :, nodes], inf).min(axis=1)
-        return least
+    def _sort(self, nodes: Column) -> None:
+        if not len(nodes):
+            return
+        self._unsorted[nodes] = False
+        # At one time the releases go first, so that no step shows a dip that does not last.
+        order = np.lexsort((-self._changes[0].take(nodes, axis=1), self._times.take(nodes, axis=1)), axis=0)
+        cells = order * len(self._unsorted) + nodes
+        changes = self._changes.reshape(len(self.free), -1).take(cells, axis=1)
+        changes[:, 0] = self.free.take(nodes, axis=1)
+        self._step_times[:, nodes] = self._times.take(cells)
+        self._levels[:, :, nodes] = changes.cumsum(axis=1)
 
     def _widen(self) -> None:
         more = (0, 1 + len(self._times) // 8)
@@ -75,3 +120,9 @@ class Timeline:
         self._step_times = np.pad(self._step_times, (more, (0, 0)), constant_values=inf)
         self._changes = np.pad(self._changes, ((0, 0), more, (0, 0)))
         self._levels = np.pad(self._levels, ((0, 0), more, (0, 0)), mode="edge")
+
+
+def _indexed(place: Place) -> tuple[Any, Column]:
+    """NumPy takes a plain number as an index several times faster than an array of one."""
+    nodes, amounts = place
+    return (nodes.item(), amounts[:, 0]) if len(nodes) == 1 else place
