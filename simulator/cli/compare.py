@@ -7,13 +7,16 @@ from typing import Any
 
 import click
 
-from simulator.cli.comparison_tables import print_comparison
 from simulator.cli.run import default_folder
 from simulator.cli.run_options import run_options
+from simulator.cli.summary_tables import print_report_table
 from simulator.cli.terminal import print_json, print_line, print_warning, progress_bar
-from simulator.experiments.compare.result import comparison_document, write_comparison
+from simulator.experiments.compare.result import Comparison, comparison_document, write_comparison
 from simulator.experiments.compare.run import compare
 from simulator.experiments.folders import writing_folder
+from simulator.report.comparison_tables import accounts_of_jobs, difference_table, group_tables
+
+_MOST_GROUPS = 8
 
 
 @click.command("compare")
@@ -43,7 +46,7 @@ def command(
     log = comparison.summaries[comparison.variants[0]]["input"]["name"]
     out = out or default_folder("compare", *(path.stem for path in configs), log, *(Path(p).name for p in policies))
     if not as_json:
-        print_comparison(comparison)
+        _print_comparison(comparison)
     for warning in comparison.warnings:
         print_warning(warning)
     with writing_folder(out) as draft:
@@ -56,3 +59,11 @@ def command(
         print_json(comparison_document(comparison))
     else:
         print_line(f"Results are in {out}" + ("." if no_report else f"; open {out / 'report.html'}."))
+
+
+def _print_comparison(comparison: Comparison) -> None:
+    for variant in comparison.variants[1:]:
+        for table in (difference_table(comparison, variant), *group_tables(comparison, variant, _MOST_GROUPS)):
+            print_report_table(table)
+    for line in (*accounts_of_jobs(comparison), *comparison.assumed, "", comparison.finding):
+        print_line(line)
