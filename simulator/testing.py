@@ -118,7 +118,7 @@ def _delays_the_oldest(case: _Case) -> str | None:
 
 def _difference(one: Schedule, other: Schedule, lead: str) -> str | None:
     found, _ = first_difference(one, other, node_numbers=False)
-    return found and f"{lead}: job {found.job_id} {found.after}, where in the other it {found.before}"
+    return None if found is None else f"{lead}: job {found.job_id} {found.after}, where in the other it {found.before}"
 
 
 _MAINTENANCE = {"reservations": [{"start": 8 * _STEP, "duration": 3 * _STEP, "every": 15 * _STEP}]}

@@ -37,6 +37,11 @@ def figures_of(summary: Mapping[str, Any]) -> dict[str, float | None]:
     return {name: value for name, value in found.items() if value is None or is_number(value)}
 
 
+def is_about_the_record(warning: str) -> bool:
+    """Whether it says that a run is unlike the log, as a run that changes something on purpose must be."""
+    return warning.startswith("This run is far from the log")
+
+
 def is_number(value: object) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool) and math.isfinite(value)
 
@@ -51,7 +56,7 @@ def frame_of(rows: Sequence[Row], columns: Sequence[str] | None = None) -> pd.Da
     """The rows as a table, in which a number that is None becomes NaN."""
     import pandas as pd
 
-    frame = pd.DataFrame(list(rows), columns=columns)
+    frame = pd.DataFrame(list(rows), columns=None if columns is None else list(columns))
     return frame.astype({name: float for name in frame.columns if len(frame) and frame[name].isna().all()})
 
 

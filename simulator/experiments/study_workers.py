@@ -53,6 +53,10 @@ class Worker(Generic[Task, Answer]):
         how = f"was killed by signal {-status}, perhaps for its memory" if status < 0 else f"ended with status {status}"
         raise WorkerLostError(f"The process of this run died {_TRIES} times. The last time, it {how}.")
 
+    @property
+    def closed(self) -> bool:
+        return self._closed
+
     def close(self) -> None:
         """End the process. Another thread may be within `call`."""
         with self._lock:

@@ -23,7 +23,7 @@ def changed_log(baseline: Result, result: Result) -> str:
 
 
 def _log(described: Mapping[str, Any]) -> str:
-    return described["name"] + (f" (SHA-256 {described['sha256'][:12]})" if described["sha256"] else "")
+    return str(described["name"]) + (f" (SHA-256 {described['sha256'][:12]})" if described["sha256"] else "")
 
 
 def changed_settings(baseline: Result, result: Result) -> Iterator[str]:

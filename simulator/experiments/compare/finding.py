@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
+from typing import Any
 
 from simulator.experiments.compare.replications import Measurement
 from simulator.experiments.compare.tables import is_varied
 from simulator.experiments.compare.variants import Variant
 from simulator.experiments.study_settings import CompareSettings
-from simulator.experiments.study_tables import Row, figures_of
+from simulator.experiments.study_tables import Row, figures_of, is_about_the_record
 from workloads.units import format_duration
 
 _MOST_NAMED = 3
@@ -101,3 +102,15 @@ def cautions(runs: Mapping[str, Sequence[Measurement]], unlike: Sequence[str]) -
             )
         if len(runs[name]) > 1 and not is_varied(summaries[baseline], summaries[name]):
             yield f'The replications of "{name}" are all alike, so they give no interval. Try another compare.method.'
+
+
+def run_warnings(summaries: Mapping[str, Mapping[str, Any]]) -> Iterator[str]:
+    """The runs' own warnings, each once. Only the baseline is meant to be like the record."""
+    baseline = next(iter(summaries))
+    whose: dict[str, list[str]] = {}
+    for name, summary in summaries.items():
+        for warning in summary["warnings"]:
+            if name == baseline or not is_about_the_record(warning):
+                whose.setdefault(warning, []).append(f'"{name}"')
+    for warning, names in whose.items():
+        yield warning if len(names) == len(summaries) else f"Under {', '.join(names)}: {warning}"

@@ -83,4 +83,5 @@ def load_comparison(folder: str | Path) -> Comparison:
     """The comparison that `schedsim compare` or `Comparison.save` stored in a folder."""
     with reading_document(Path(folder) / "comparison.json", "compare") as document:
         stored = {item.name: document[item.name] for item in fields(Comparison)}
-        return Comparison(**stored | {name: frame_of(stored[name], columns) for name, columns in _TABLES.items()})
+        stored |= {name: frame_of(stored[name], columns) for name, columns in _TABLES.items()}
+        return Comparison(**stored)

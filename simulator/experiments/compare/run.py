@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from simulator.core.engine import Progress
-from simulator.experiments.compare.finding import assumptions, cautions, finding
+from simulator.experiments.compare.finding import assumptions, cautions, finding, run_warnings
 from simulator.experiments.compare.replications import AS_GIVEN, Draw, Measurement, Replicator
 from simulator.experiments.compare.result import DIFFERENCE_COLUMNS, GROUP_COLUMNS, Comparison
 from simulator.experiments.compare.tables import difference_rows, group_rows, run_rows
@@ -68,7 +68,7 @@ def compare(
         summaries={name: _without_groups(summary) for name, summary in as_given.items()},
         configs=dict(zip(names, map(config_as_json, replicator.configs), strict=True)),
         assumed=assumptions(compared, section, generated),
-        warnings=[*cautions(runs, unlike), *_run_warnings(as_given)],
+        warnings=[*cautions(runs, unlike), *run_warnings(as_given)],
     )
 
 
@@ -106,10 +106,3 @@ def _tables(runs: Mapping[str, Sequence[Measurement]], confidence: float) -> tup
 
 def _without_groups(summary: Mapping[str, Any]) -> Row:
     return {key: value for key, value in summary.items() if not key.startswith("by_")}
-
-
-def _run_warnings(summaries: Mapping[str, Mapping[str, Any]]) -> Iterator[str]:
-    """The runs' own warnings, each once."""
-    for warning in dict.fromkeys(warning for summary in summaries.values() for warning in summary["warnings"]):
-        names = [f'"{name}"' for name, summary in summaries.items() if warning in summary["warnings"]]
-        yield warning if len(names) == len(summaries) else f"Under {', '.join(names)}: {warning}"

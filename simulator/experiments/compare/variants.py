@@ -35,8 +35,9 @@ def make_variants(
     """The variants, each named by what sets it apart, and the first config's `compare` section."""
     variants: list[Variant] = []
     sections: list[CompareSettings] = []
+    choices: Sequence[PolicyChoice | None] = list(policies) or [None]
     for source, source_name in zip(sources, _source_names(sources), strict=True):
-        for policy in policies or [None]:
+        for policy in choices:
             spec, held = _spec_and_object(policy)
             base = load_config(source, settings if policy is None else {"policy": spec, **settings})
             sections.append(base.compare)

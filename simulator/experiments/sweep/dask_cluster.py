@@ -23,6 +23,7 @@ from simulator.experiments.sweep.point import Outcome, Task, run_point
 from workloads import InputError
 
 _CONNECT_SECONDS = 10
+_WATCH_SECONDS = 0.5
 
 # On a Dask worker: the processes that wait for another point, by sweep.
 _idle: dict[str, list[Worker[Task, Outcome]]] = {}
@@ -43,7 +44,7 @@ def on_dask(tasks: Sequence[Task], cluster: Any) -> Generator[tuple[Task, Outcom
             for rank, task in enumerate(tasks)
         }
         try:
-            for future in as_completed(futures, loop=client.loop):
+            for future in as_completed(futures, loop=client.loop):  # type: ignore[no-untyped-call]
                 yield futures[future], _answer(future)
         finally:
             with suppress(Exception):  # the cluster may be gone, and that must not hide why
@@ -63,7 +64,7 @@ def _connected(cluster: Any) -> Iterator[Any]:
     if cluster == "":  # to Dask, that means a new cluster
         raise InputError("--dask needs the scheduler's address, such as tcp://HOST:8786.")
     try:
-        client: Any = Client(cluster, timeout=_CONNECT_SECONDS, set_as_default=False)
+        client = Client(cluster, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError, TypeError) as error:
         raise InputError(f"Cannot reach a Dask scheduler at {cluster}: {error}. Check the address.") from None
     with client:
@@ -99,12 +100,33 @@ def _answer(future: Any) -> Outcome | WorkerLostError:
 def _run(task: Task, sweep_id: str, *contents: bytes) -> Outcome:
     from distributed import get_worker
 
+    host = get_worker()
     with (
-        tempfile.TemporaryDirectory(dir=get_worker().local_directory) as folder,
+        tempfile.TemporaryDirectory(dir=host.local_directory) as folder,
         _process(sweep_id) as process,
+        _closed_if_cancelled(process, host.state.tasks[host.get_current_task()]),
     ):
         copies = _unpack(dict(zip(task.files, contents, strict=True)), Path(folder).resolve())
         return process.call(replace(task, copies=copies))
+
+
+@contextmanager
+def _closed_if_cancelled(process: Worker[Task, Outcome], dask_task: Any) -> Iterator[None]:
+    """Dask cannot stop a task that has begun, so a killed sweep's points would hold up the sweep that resumes it."""
+    finished = threading.Event()
+
+    def watch() -> None:
+        while not finished.wait(_WATCH_SECONDS):
+            if dask_task.state == "cancelled":
+                process.close()
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        finished.set()
+        watcher.join()
 
 
 def _unpack(contents: Mapping[str, bytes], folder: Path) -> dict[str, str]:
@@ -125,8 +147,9 @@ def _process(sweep_id: str) -> Iterator[Worker[Task, Outcome]]:
     try:
         yield process
     finally:
-        with _idle_lock:
-            _idle.setdefault(sweep_id, []).append(process)
+        if not process.closed:
+            with _idle_lock:
+                _idle.setdefault(sweep_id, []).append(process)
 
 
 def _release(sweep_id: str) -> None:
