@@ -21,6 +21,7 @@ _WIDTH, _HEIGHT = 850, 290  # about a panel's pixels
 _CLOSE_UP_JOBS = 150
 _MOST_JOBS_WITHOUT_CLOSE_UP = 400
 _MOST_JOBS_OUTLINED = 2000
+_MOST_RULED_NODES = 16
 _SMALLEST_OUTLINED = 4
 _LETTER_WIDTH, _LETTER_HEIGHT = 7, 13
 _MOST_LABELS = 80
@@ -34,15 +35,16 @@ def gantt_figure(schedule: Schedule) -> Figure:
     figure, panels = new_figure(2, height=6.8, share_x=False) if close_up else new_figure(height=3.9)
     unit = "cores" if schedule.cluster.shared else "nodes"
     sizes = np.log2(np.maximum(schedule[unit], 1))
-    colours = ScalarMappable(Normalize(sizes.min(), max(sizes.max(), sizes.min() + 1)), _SIZE_COLOURS)
+    margin = float(sizes.min() == sizes.max())  # jobs that are all alike get the middle colour
+    colours = ScalarMappable(Normalize(sizes.min() - margin, sizes.max() + margin), _SIZE_COLOURS)
     place = _draw_panel(panels[0], schedule, whole_span(schedule), sizes, colours)
-    panels[0].set_title("Jobs on the nodes", loc="left")
+    panels[0].set_title("Jobs on the nodes", loc="left", pad=12)
     if close_up:
         _draw_panel(panels[1], schedule, close_up, sizes, colours)
         panels[1].set_title("Close-up, where the queue is longest (▼)", loc="left")
         middle = place(sum(close_up) / 2)
         panels[0].plot(middle, 1.02, "kv", transform=panels[0].get_xaxis_transform(), clip_on=False)
-    if sizes.min() < sizes.max():
+    if not margin:
         bar = figure.colorbar(colours, ax=panels, label=f"Job size ({unit})", aspect=20 * len(panels) + 10, pad=0.015)
         bar.locator = MaxNLocator(7, integer=True)
         bar.ax.yaxis.set_major_formatter(lambda power, _: f"{2**power:,.0f}")
@@ -59,8 +61,17 @@ def close_up_span(schedule: Schedule) -> tuple[float, float] | None:
     starts = np.unique(schedule["start"])
     middle = int(np.searchsorted(starts, peak))
     around = starts[max(0, middle - _CLOSE_UP_JOBS // 2) : middle + _CLOSE_UP_JOBS // 2]
-    start, end = float(min(around[0], peak)), float(around[-1])
+    # On a large machine so many start within minutes, in which the jobs that fill it do nothing.
+    reach = _typical_length(schedule)
+    start, end = float(max(first, min(around[0], peak - reach))), float(min(last, max(around[-1], peak + reach)))
     return (start, end) if queue.levels.any() and 0 < end - start < (last - first) / 2 else None
+
+
+def _typical_length(schedule: Schedule) -> float:
+    """Half the work is in attempts that are shorter."""
+    lengths = schedule["end"] - schedule["start"]
+    work = lengths * schedule["cores"]
+    return float(np.quantile(lengths, 0.5, weights=work, method="inverted_cdf")) if work.any() else 0.0
 
 
 def _draw_panel(
@@ -78,9 +89,11 @@ def _draw_panel(
         (255 * image).astype(np.uint8), extent=extent, origin="lower", aspect="auto", zorder=2, interpolation="bilinear"
     )
     if span != whole_span(schedule) or len(schedule) <= _MOST_JOBS_OUTLINED:
-        _outline(axes, schedule, boxes, span, place, dark=colours.norm(sizes) > _DARK)
+        _outline(axes, schedule, boxes, span, place, dark=np.asarray(colours.norm(sizes)) > _DARK)
     if len(schedule) <= _MOST_JOBS_WITHOUT_CLOSE_UP:
         _mark_instants(axes, boxes, place)
+    if schedule.cluster.shared and nodes <= _MOST_RULED_NODES:
+        axes.hlines(np.arange(1, nodes) - 0.5, *extent[:2], "black", linewidth=0.8, zorder=3)
     draw_blocks(axes, schedule.blocks, place, _node_ranges, (-0.5, nodes - 0.5))
     shade_unmeasured(axes, schedule, place)
     axes.set(xlim=extent[:2], ylim=extent[2:], ylabel="Node")

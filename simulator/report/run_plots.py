@@ -13,7 +13,7 @@ from simulator.metrics.jobs import JobFigures
 from simulator.metrics.series import queue_length, slots_in_use
 from simulator.metrics.window import Window
 from simulator.report.run_marks import draw_blocks, shade_unmeasured, whole_span
-from simulator.report.style import BLUE, ORANGE, TimeAxis, legend_above, new_figure
+from simulator.report.style import BLUE, ORANGE, TimeAxis, fill_steps, legend_above, new_figure
 from workloads.table import Column
 from workloads.units import DAY, format_duration, parse_duration
 from workloads.usage import Usage
@@ -37,7 +37,7 @@ def utilization_figure(schedule: Schedule) -> Figure:
     averaged = "" if exact else f", mean of each {format_duration(edges[1] - edges[0])}".replace(".0 ", " ")
 
     shares = step_means(use, edges) / schedule.cluster.slot_count
-    _fill_steps(upper, place(edges), shares, BLUE)
+    fill_steps(upper, place(edges), shares, BLUE)
     node_shares = schedule.cluster.per_node("slots") / schedule.cluster.slot_count
     draw_blocks(upper, schedule.blocks, place, lambda nodes: [(1 - node_shares[nodes].sum(), 1)], (0, 1))
     upper.set_title(f"Utilization{averaged}", loc="left")
@@ -46,8 +46,8 @@ def utilization_figure(schedule: Schedule) -> Figure:
 
     peaks = step_peaks(queue, edges)
     if not exact:
-        _fill_steps(lower, place(edges), peaks, _PALE_ORANGE, "Most jobs waiting at once")
-    _fill_steps(lower, place(edges), step_means(queue, edges), ORANGE)
+        fill_steps(lower, place(edges), peaks, _PALE_ORANGE, label="Most jobs waiting at once")
+    fill_steps(lower, place(edges), step_means(queue, edges), ORANGE)
     lower.set_title(f"Jobs waiting{averaged}", loc="left")
     lower.set_ylim(0, 1.05 * max(1, peaks.max()))
     lower.yaxis.set_major_locator(MaxNLocator(5, integer=True))
@@ -63,10 +63,6 @@ def _even_edges(start: float, end: float) -> Column:
     least = (end - start) / _STEPS
     step = next((step for step in map(parse_duration, _ROUND_STEPS) if step >= least), math.ceil(least / DAY) * DAY)
     return np.unique(np.append(np.arange(start, end, step), end))
-
-
-def _fill_steps(axes: Axes, places: Column, levels: Column, colour: str, label: str = "") -> None:
-    axes.fill_between(places, np.append(levels, levels[-1]), step="post", color=colour, linewidth=0, label=label)
 
 
 def step_means(usage: Usage, edges: Column) -> Column:

@@ -37,6 +37,14 @@ def new_figure(rows: int = 1, *, height: float = 3.6, share_x: bool = True) -> t
     return figure, panels
 
 
+def fill_steps(
+    axes: Axes, places: Column, tops: Column, colour: str, *, bottoms: Column | None = None, label: str = ""
+) -> None:
+    """Fill up to a level between each place and the next. `Axes.stairs` draws the same, many times more slowly."""
+    lower = 0 if bottoms is None else np.append(bottoms, bottoms[-1])
+    axes.fill_between(places, lower, np.append(tops, tops[-1]), step="post", color=colour, linewidth=0, label=label)
+
+
 def legend_above(figure: Figure, title: str = "") -> None:
     """One legend for all of a figure's plots, with each label once."""
     entries = {
@@ -86,9 +94,10 @@ class TimeAxis:
         self._unit, name = (DAY, "") if dated else duration_unit(last - first)
         self._origin = 0.0 if dated else first
         if dated:
-            locator = dates.AutoDateLocator(tz=UTC)
+            locator = dates.AutoDateLocator(tz=UTC)  # type: ignore[no-untyped-call]
             axes.xaxis.set_major_locator(locator)
-            axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, tz=UTC))
+            formatter = dates.ConciseDateFormatter(locator, tz=UTC)  # type: ignore[no-untyped-call]
+            axes.xaxis.set_major_formatter(formatter)
         else:
             axes.ticklabel_format(axis="x", useOffset=False)
         axes.set_xlabel("Date (UTC)" if dated else f"Time ({name})")

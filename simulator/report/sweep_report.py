@@ -27,10 +27,11 @@ def write_sweep_report(sweep: Sweep, folder: Path) -> None:
 
 def sweep_page(sweep: Sweep) -> Page:
     grid = Grid.of(sweep)
+    varied = ", ".join(key_labels(sweep.keys).values())
     failures = [f"{counted(len(sweep.failed), 'point')} failed, and no table or plot counts them."]
     return Page(
         kind="Sweep of simulations",
-        title=f"{counted(len(sweep.table), 'run')} over {', '.join(key_labels(sweep.keys).values())}",
+        title=f"{counted(len(sweep.table), 'run')}{_of_log(sweep)}, varying {varied}",
         finding=sweep.finding,
         warnings=[*(failures if len(sweep.failed) else ()), *sweep.warnings],
         sections={
@@ -44,6 +45,14 @@ def sweep_page(sweep: Sweep) -> Page:
             ],
         },
     )
+
+
+def _of_log(sweep: Sweep) -> str:
+    trace = sweep.config.get("workload", {}).get("trace")
+    if not trace or any(key in ("workload", "workload.trace") for key in sweep.keys):
+        return ""
+    first, *rest = [trace] if isinstance(trace, str) else trace
+    return f" of {Path(first).name}" + f" and {len(rest)} more" * bool(rest)
 
 
 def _trust(grid: Grid) -> list[Part]:
