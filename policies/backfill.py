@@ -57,6 +57,8 @@ class Backfill(Policy):
                 self._last_booked = last_booked
 
     def plan(self, system: SystemView) -> None:
+        if self._last_booked is not None and system.planner.bookings:
+            return  # the last pass stands, and the next arrival relies on its bookings
         system.planner.clear()
         for _, _, job in self._queue.ranked(system.now)[: max(self._depth, 1)]:
             system.planner.book(job)

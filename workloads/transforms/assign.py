@@ -8,13 +8,14 @@ import numpy as np
 from workloads.errors import InputError, suggestion
 from workloads.settings import Count, Duration, Memory, Share, convert
 from workloads.table import Column, Workload
+from workloads.transforms.rows import without_record
 from workloads.transforms.selection import Selection, selected, share_of
 
 Amount = Annotated[float, msgspec.Meta(ge=0, le=1e15)]
 
 _TYPES: dict[str, Any] = {
     **dict.fromkeys(("user", "account", "queue", "qos", "name", "features", "reservation"), str),
-    **dict.fromkeys(("limit", "min_limit", "checkpoint"), Duration),
+    **dict.fromkeys(("run", "limit", "min_limit", "checkpoint"), Duration),
     **dict.fromkeys(("exclusive", "any_nodes"), bool),
     "nodes": Count,
     "cores": Count,
@@ -85,6 +86,8 @@ def _with_values(workload: Workload, column: str, rows: Column, drawn: Column) -
     if column == "efficiency":
         cores = np.where(workload["cores"] > 0, workload["cores"], workload["nodes"])
         column, drawn = "cpu_time", drawn * workload["run"] * cores
+    if column == "run":
+        workload = without_record(workload)
     changed = workload[column].copy()
     changed[rows] = drawn[rows]
     return workload.with_columns(**{column: changed})
