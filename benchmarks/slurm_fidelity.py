@@ -1,6 +1,6 @@
 """Replays the recorded Slurm runs under the policy `slurm`, at five phases of its timers, and prints a table.
 
-Usage: python benchmarks/slurm_fidelity.py [KEY=VALUE]...
+Usage: python -m benchmarks.slurm_fidelity [KEY=VALUE]...
 """
 
 import sys

@@ -16,6 +16,7 @@ _DELAYED = re.compile(r"(.+)\+([0-9]{1,9})")
 # What a log may say of a job that did not succeed.
 _FAILURES = {"failed", "cancelled", "timeout", "node_fail", "out_of_memory", "preempted", "deadline", "boot_fail"}
 _NEVER = -1.0
+_NOT_ELIGIBLE = "not eligible"
 
 
 class _Term(NamedTuple):
@@ -76,8 +77,8 @@ class Dependencies(Layer):
     def explain(self, job: JobView, system: SystemView) -> str | None:
         if job in self._terms:
             return "dependency: " + ", ".join(f"{term.kind}:{term.target}" for term in self._terms[job][:5])
-        if any(held is job for _, _, held in self._due):
-            return "not eligible"
+        if system.held.get(job) == _NOT_ELIGIBLE:
+            return _NOT_ELIGIBLE
         return self.base.explain(job, system)
 
     def _parse(self, job: JobView) -> list[_Term]:
@@ -108,7 +109,7 @@ class Dependencies(Layer):
         self.base.on_submit(job)
 
     def _hold_until(self, job: JobView, time: float) -> None:
-        self._system.hold(job, "not eligible")
+        self._system.hold(job, _NOT_ELIGIBLE)
         self._system.wake_at(time)
         heappush(self._due, (time, job.index, job))
 

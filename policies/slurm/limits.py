@@ -10,7 +10,7 @@ from policies.slurm.accounts import Accounts
 from policies.slurm.options import Limit, Partition, Qos
 from simulator import JobView, RunView
 
-_UNITS = {"jobs": "running jobs", "nodes": "nodes", "cores": "cores", "memory": "MB", "gpus": "GPUs"}
+_UNITS = {"jobs": "running job", "nodes": "node", "cores": "core", "memory": "megabyte", "gpus": "GPU"}
 
 
 class _Tally(NamedTuple):
@@ -108,4 +108,4 @@ def _amounts(job: JobView, nodes: int, cores: int) -> dict[str, float]:
 
 
 def _wording(tally: _Tally) -> str:
-    return f"{tally.whose} may have {tally.most:,.0f} {_UNITS[tally.resource]}"
+    return f"{tally.whose} may have {tally.most:,.0f} {_UNITS[tally.resource]}" + "s" * (tally.most != 1)

@@ -22,12 +22,13 @@ from workloads.slurm.unmodelled import unmodelled
 
 def apply_slurm_files(config: Config, workload: Workload) -> tuple[Config, Workload, list[str]]:
     """The config with all that its Slurm files say written into it, and what was assumed or is not modelled."""
-    files, assumed = config.slurm, []
+    files = config.slurm
     conf = read_conf(files.conf) if files.conf else None
     name = conf.settings.text("clustername") if conf else ""
     associations = read_associations(files.assoc, name) if files.assoc else []
     qos = read_qos(files.qos) if files.qos else []
     hosts: list[str] = []
+    assumed: list[str] = []
     if conf:
         config, hosts, assumed = _with_conf(config, conf, workload)
     if files.reservations and len(workload):

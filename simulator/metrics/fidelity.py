@@ -18,6 +18,7 @@ FAR_OFF = 0.25
 """The relative error of the mean wait beyond which the summary warns."""
 
 _STEPS_PER_SPAN = 14
+_SPARSE = 0.1
 _SIZE_CLASSES = {"1": 1, "2-4": 4, "5-16": 16, "17-64": 64, "65-256": 256, "257-1024": 1024, "1025-4096": 4096}
 _LARGEST_CLASS = "4097+"
 _NEGLIGIBLE = MINUTE / 2
@@ -48,14 +49,18 @@ class WaitPairs:
         return cls(rows, submit, recorded, schedule["start"][rows] - submit)
 
     def moving_means(self, span: float) -> tuple[Column, Column, Column]:
-        """The middle of each `span` in which jobs were submitted, and their recorded and simulated mean waits."""
+        """The middle of each `span`, and the recorded and simulated mean waits of the jobs submitted in it.
+
+        Spans with far fewer jobs than usual are left out: a cut log's lead-in holds only the jobs that waited longest.
+        """
         step = span / _STEPS_PER_SPAN
         last = (self.submit[-1] - self.submit[0] - span) // step
         # Only spans that hold a job are made, so a stray date decades away costs nothing.
         holding = np.unique((self.submit - self.submit[0]) // step)[:, None] - np.arange(_STEPS_PER_SPAN)
         starts = self.submit[0] + step * np.unique(holding[(holding >= 0) & (holding <= last)])
         first, stop = np.searchsorted(self.submit, starts), np.searchsorted(self.submit, starts + span)
-        jobs = np.maximum(stop - first, 1)
+        busy = stop - first >= max(1, _SPARSE * np.median(stop - first) if len(starts) else 0)
+        starts, first, stop, jobs = starts[busy], first[busy], stop[busy], (stop - first)[busy]
         recorded, simulated = (np.concatenate([[0.0], np.cumsum(waits)]) for waits in (self.recorded, self.simulated))
         return starts + span / 2, (recorded[stop] - recorded[first]) / jobs, (simulated[stop] - simulated[first]) / jobs
 
@@ -112,7 +117,7 @@ def _warnings(schedule: Schedule, pairs: WaitPairs, figures: dict[str, Any]) -> 
     recorded, simulated = figures["recorded_mean_wait"], figures["simulated_mean_wait"]
     gap = simulated - recorded
     if abs(gap) <= max(FAR_OFF * recorded, _NEGLIGIBLE):
-        return []
+        return _warning_of_swings(figures["moving_mean_relative_error"] or 0.0, recorded)
     if gap < 0:
         how_far, causes = f"{-gap / recorded:.0%} below", _causes_of_short_waits(schedule, pairs, -gap)
     else:
@@ -125,8 +130,23 @@ def _warnings(schedule: Schedule, pairs: WaitPairs, figures: dict[str, Any]) -> 
     ]
 
 
+def _warning_of_swings(error: float, recorded: float) -> list[str]:
+    if error <= 2 * FAR_OFF or error * recorded <= _NEGLIGIBLE:
+        return []
+    return [
+        f"The mean wait is near the log's, but only because errors cancel: its two-week moving mean is off by "
+        f"{error:.0%}. Do not rely on this run for any one period."
+    ]
+
+
 def _causes_of_short_waits(schedule: Schedule, pairs: WaitPairs, gap: float) -> list[str]:
     causes = []
+    lead_in = np.fmax(0.0, (pairs.submit + pairs.recorded).min() - pairs.submit)
+    if lead_in.mean() > _TELLING_SHARE * gap:
+        causes.append(
+            f"{np.count_nonzero(lead_in):,} jobs were submitted before the log's first start, behind jobs that it "
+            "lacks (set metrics.window.start)"
+        )
     if "eligible" in schedule.columns:
         early = np.fmax(0.0, schedule["eligible"][pairs.rows] - schedule["start"][pairs.rows])
         if early.mean() > _TELLING_SHARE * gap:

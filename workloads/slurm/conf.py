@@ -46,13 +46,14 @@ class SlurmConf:
     nodes: dict[str, Node] = field(default_factory=dict)
     """By host name, in the order of the file."""
     partitions: list[Partition] = field(default_factory=list)
+    included: list[Path] = field(default_factory=list)
 
 
 def read_conf(path: str | os.PathLike[str]) -> SlurmConf:
     """A slurm.conf, with the files that it includes."""
     conf = SlurmConf(Path(path))
     records: dict[str, list[Entries]] = {"nodename": [], "partitionname": [], "nodeset": [], "downnodes": []}
-    for entries in _lines(conf.path, conf, []):
+    for entries in _lines(conf.path, conf):
         if (kind := entries[0].name.lower()) in records:
             records[kind].append(Entries.of(entries))
         else:
@@ -74,7 +75,7 @@ def read_conf(path: str | os.PathLike[str]) -> SlurmConf:
     return conf
 
 
-def _lines(path: Path, conf: SlurmConf, included: list[Path]) -> Iterator[list[Entry]]:
+def _lines(path: Path, conf: SlurmConf) -> Iterator[list[Entry]]:
     """The entries of each line, with comments removed and continued lines joined."""
     begun: list[str] = []
     for number, written in enumerate([*read_text(path).split("\n"), ""], 1):
@@ -86,10 +87,10 @@ def _lines(path: Path, conf: SlurmConf, included: list[Path]) -> Iterator[list[E
         begun = []
         if match := _INCLUDE.fullmatch(line):
             for other in _included_files(match[1].replace("%c", conf.settings.text("clustername")), path, place):
-                included.append(other)
-                if len(included) > MOST_INCLUDES:
+                conf.included.append(other)
+                if len(conf.included) > MOST_INCLUDES:
                     raise InputError(f"{place}: over {MOST_INCLUDES} files are included. Does one include itself?")
-                yield from _lines(other, conf, included) if other.stat().st_size else ()
+                yield from _lines(other, conf) if other.stat().st_size else ()
         elif line:
             yield parse_pairs(line, place)
 

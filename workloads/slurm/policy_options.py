@@ -118,7 +118,8 @@ def _associations(rows: list[Entries], enforced: bool) -> list[dict[str, Any]]:
         shares: int | str = "parent"
         if row.text("share", "fairshare", "shares").lower() not in _PARENT_SHARES:
             shares = row.count("share", "fairshare", "shares", default=1)
-        options = {"account": account, "user": user, "parent": row.text("parname", "parentname"), "shares": shares}
+        parent = row.text("parname", "parentname")
+        options: dict[str, Any] = {"account": account, "user": user, "parent": parent, "shares": shares}
         if enforced:
             options |= {"total": _limit(row, ["grpjobs"], ["grptres"]), "per_user": _limit(row, ["maxjobs"], [])}
         found.setdefault((account, user), _without_empty(options))
