@@ -72,9 +72,8 @@ def main() -> int:
             if jobs != size:
                 sys.exit(f"Read {jobs} jobs of {size}.")
             per_row.append(seconds / size)
-            print(
-                f"{size:>10,} {path.stat().st_size / 1e6:>8.0f} {seconds:>7.1f} {per_row[-1] * 1e6:>9.1f} {gigabytes:>8.2f}"
-            )
+            megabytes = path.stat().st_size / 1e6
+            print(f"{size:>10,} {megabytes:>8.0f} {seconds:>7.1f} {per_row[-1] * 1e6:>9.1f} {gigabytes:>8.2f}")
     growth = per_row[1] / per_row[0]
     print(f"Time per row: ×{growth:.2f} (limit {MAX_GROWTH}). Memory: {gigabytes:.2f} GB (limit {MAX_GIGABYTES}).")
     return int(growth > MAX_GROWTH or gigabytes >= MAX_GIGABYTES)

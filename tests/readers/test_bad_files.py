@@ -67,7 +67,7 @@ def test_limit_on_a_line(read):
 
 def test_limit_on_expansion(read):
     filler = gzip.compress((";" * 2**20 + "\n").encode())
-    with pytest.raises(InputError, match="expands to over 500 times"):
+    with pytest.raises(InputError, match="expands to over 150 times"):
         read(gzip.compress(SWF.encode()) + filler * 5000)
 
 

@@ -4,6 +4,7 @@ import pytest
 from tests.readers.samples import NOON, SACCT_ROW, SLURM, sacct, sacct_json, table
 from workloads import InputError
 from workloads.readers import read_trace
+from workloads.readers.fields import EXPORT_COMMAND
 
 
 @pytest.mark.parametrize("form", ["alloc.psv", "steps_trailing.psv", "fixed_width.txt", ".json.gz"])
@@ -230,3 +231,7 @@ def test_json_of_each_version(read, written, limit):
 def test_json_ids_are_those_of_the_text_forms(read):
     assert read(sacct_json(array={"job_id": 3, "task_id": {"set": True, "number": 0}}))["job_id"][0] == "3_0"
     assert read(sacct_json(het={"job_id": 4, "job_offset": 1}))["job_id"][0] == "4+1"
+
+
+def test_the_docs_give_the_export_command_that_errors_give():
+    assert EXPORT_COMMAND in (SLURM.parents[2] / "docs" / "logs.md").read_text()

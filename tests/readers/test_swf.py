@@ -96,3 +96,9 @@ def test_neither_pandas_nor_another_reader_is_imported(tmp_path):
         "assert not {'pandas', 'workloads.readers.tables'} & sys.modules.keys()"
     )
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
+
+
+def test_an_endless_limit_is_no_limit(read):
+    jobs = read(SWF.replace(" 200 ", " 1e300 "))
+    assert "limit" not in jobs.columns
+    assert jobs.notes["limits of over 3,000 years, read as no limit"] == 1

@@ -9,6 +9,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from workloads.errors import InputError, suggestion
 from workloads.readers.detect import detect_format
 from workloads.readers.joining import join_logs, make_ids_unique
@@ -75,7 +77,10 @@ def _read_file(source: Source, format: str | None, options: Options) -> Log:
     format = format.lower() if format else detect_format(source)
     if options.columns and _MODULES[format] not in ("tables", "frames"):
         raise InputError(f"{source} is in the format {format}, whose fields are fixed. Leave out --columns.")
-    log: Log = importlib.import_module(f"workloads.readers.{_MODULES[format]}").read(source, options)
+    if format not in ("swf", "parquet"):  # these two parse about as fast as they decompress
+        source.check_expansion()
+    with np.errstate(over="ignore", invalid="ignore"):  # absurd numbers are refused later, with a message
+        log: Log = importlib.import_module(f"workloads.readers.{_MODULES[format]}").read(source, options)
     return log
 
 

@@ -78,6 +78,9 @@ class Log:
         for name in self.columns.keys() & {"submit", "run", "recorded_start", "eligible"}:
             if np.any(self[name] > LATEST_TIME):
                 raise InputError(f"a job's {name} is {np.nanmax(self[name]):g}, too large for seconds. Check its unit.")
+        if (endless := self["limit"] > LATEST_TIME).any():  # such as Slurm's INFINITE, written as a number
+            self.note("limits of over 3,000 years, read as no limit", endless)
+            self.columns["limit"] = np.where(endless, np.nan, self["limit"])
         known = {name: self.columns[name] for name in UNKNOWN if name in self.columns and self._says_anything(name)}
         return Workload.from_columns(
             known,

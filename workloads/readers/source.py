@@ -4,6 +4,7 @@ import codecs
 import hashlib
 import importlib
 import io
+import math
 import os
 import zlib
 from collections.abc import Iterator
@@ -22,7 +23,7 @@ MAX_WHOLE = 2**30
 """Characters of a log that has to be held whole: JSON, or anything from a pipe."""
 MAX_SMALL_FILE = 16 * 2**20
 """Characters of a config or another small file."""
-MAX_EXPANSION = 500
+MAX_EXPANSION = {"gzip": 150, "bz2": 1000, "lzma": 1000}
 """How many times its own size a compressed file may hold. Real logs hold far less."""
 
 _BLOCK = 2**18
@@ -64,6 +65,9 @@ class Source:
                 raise InputError(f"{self} is not a file. Name a file or a pipe.")
             with self.raw() as stream:
                 self.magic = stream.read(8)
+                stored_size = stream.seek(0, os.SEEK_END)
+        self._compression = next((name for magic, name in _COMPRESSIONS.items() if self.magic.startswith(magic)), "")
+        self._check("", stored_size, stored_size, MAX_TEXT)
 
     def __str__(self) -> str:
         return str(self.path)
@@ -87,6 +91,15 @@ class Source:
         if len(text) < _BLOCK and not text.strip():
             raise InputError(f"{self} is empty.")
         return _with_plain_line_ends(text)
+
+    def check_expansion(self) -> None:
+        """Refuse a file that expands too far from its very start, before time is spent on parsing it."""
+        enough = _EXPANSION_CHECKED_FROM / MAX_EXPANSION.get(self._compression, math.inf)
+        size = 0
+        with self._text() as (stream, raw):
+            while raw.tell() < enough and (part := stream.read(_BLOCK)):
+                size += len(part)
+                self._check(part, size, raw.tell(), MAX_TEXT)
 
     def whole(self, limit: int) -> str:
         """All the text, whatever the length of its lines."""
@@ -134,10 +147,9 @@ class Source:
             raise InputError(f"{self} holds binary data, not text. Check that it is the right file, and whole.")
         if size > limit:
             raise InputError(f"{self} holds over {limit // 2**20:,} MB of text, the limit. Use a smaller file.")
-        if size > max(_EXPANSION_CHECKED_FROM, MAX_EXPANSION * stored_size):
-            raise InputError(
-                f"{self} expands to over {MAX_EXPANSION} times its size, the limit. If it is genuine, unpack it first."
-            )
+        most = MAX_EXPANSION.get(self._compression)
+        if most and size > max(_EXPANSION_CHECKED_FROM, most * stored_size):
+            raise InputError(f"{self} expands to over {most:,} times its size, the limit. If it is genuine, unpack it.")
 
     def _drain_pipe(self) -> bytes:
         with self.path.open("rb") as stream:
@@ -148,9 +160,8 @@ class Source:
 
     @contextmanager
     def _text(self) -> Iterator[tuple[TextIO, BinaryIO]]:
-        module = next((name for magic, name in _COMPRESSIONS.items() if self.magic.startswith(magic)), None)
         with self._clean_errors(), self.raw() as raw:
-            stream = importlib.import_module(module).open(raw) if module else raw
+            stream = importlib.import_module(self._compression).open(raw) if self._compression else raw
             encoding = self._encoding(stream.read(1024))
             stream.seek(0)
             errors = "schedsim-cp1252" if encoding == "utf-8-sig" else "strict"
