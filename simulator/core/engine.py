@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from heapq import heappop, heappush
 from math import inf
 
 from msgspec.structs import replace
@@ -72,6 +73,7 @@ class Engine:
         self._states: dict[int, str] = {}
         # Attempts that will be stopped at their limit if they get there, and whether they now would.
         self._stopped_at_limit: dict[RunView, bool] = {}
+        self._moved: list[tuple[float, int, RunView]] = []  # a heap of the ends that a change of rate has moved
         self._unreported: list[tuple[JobView, JobView | None]] = []  # ended early, and what is queued again
 
     def run(self) -> None:
@@ -99,9 +101,8 @@ class Engine:
             attempts.extra.append(run.row)
         if self._kill_at_limit or limit < job.limit or job.checkpoint >= 0:
             self._stopped_at_limit[run] = False
-            self._move_end(run, end)
-        else:
-            self._clock.at(end).append(run)
+            end = self._set_end(run, end)
+        self._clock.at(end).append(run)
         if self.pacer:
             self.pacer.on_start(run, self._work[index])
         if self._progress and not run.row % _JOBS_PER_PROGRESS_CALL:
@@ -137,6 +138,8 @@ class Engine:
         system, policy = self._system, self._policy
         self.now = system.now = self.planner.now = now
         eventful = False
+        while self._moved and self._moved[0][0] <= now:
+            ending.append(heappop(self._moved)[2])
         for run in ending:
             # A timeout cannot be cancelled, so an end that has since moved still comes by.
             if self.attempts.ends[run.row] == now and self.running.get(run.job.index) is run:
@@ -252,17 +255,23 @@ class Engine:
         return bool(eventful or self.queued or self.running or self._next_job)
 
     def _update_rates(self, pacer: Pacer) -> None:
+        moved = self._moved
         for run, end in pacer.moved_ends(self.now).items():
-            self._move_end(run, end)
+            heappush(moved, (self._set_end(run, end), run.row, run))
+        while moved and self.attempts.ends[moved[0][1]] != moved[0][0]:
+            heappop(moved)
+        if moved:  # only the earliest goes on the clock, as most will move again
+            self._clock.at(moved[0][0])
         if pacer.next_change < inf and self.running:
             self._clock.at(pacer.next_change)
 
-    def _move_end(self, run: RunView, end: float) -> None:
+    def _set_end(self, run: RunView, end: float) -> float:
+        """Record when the attempt will end, given when its work would be done."""
         if run in self._stopped_at_limit:
             self._stopped_at_limit[run] = end > run.limit_end
             end = min(end, run.limit_end)
         self.attempts.ends[run.row] = end
-        self._clock.at(end).append(run)
+        return end
 
     def _stalled(self, why: str) -> PolicyError:
         first = f", the first being job {self.queued[min(self.queued)].id}" if self.queued else ""

@@ -26,6 +26,8 @@ class Policy:
     interface_version = INTERFACE_VERSION
     uses_nodes = False
     """Set it to choose nodes, or to see them. Without it, identical whole nodes are only counted, which is faster."""
+    places_jobs = False
+    """Set it to have `place` asked. Unlike `uses_nodes`, it leaves the planning of identical nodes to counting."""
     uses_cpu_load = False
     """Set it to have CPU sharing modelled even where slots do not outnumber cores."""
     ceiling = 1.0
@@ -45,7 +47,7 @@ class Policy:
         raise NotImplementedError(f"{type(self).__name__} needs a method schedule(self, system)")
 
     def place(self, job: JobView, system: SystemView) -> Sequence[int] | None:
-        """With `uses_nodes`: the nodes to try, in order, for a start that names none. None leaves it to the cluster."""
+        """With `places_jobs`: the nodes to try, in order, for a start that names none. None leaves it open."""
         return None
 
     def plan(self, system: SystemView) -> None:
@@ -75,6 +77,7 @@ class Layer(Policy):
     def __init__(self, base: Policy) -> None:
         self.base = base
         self.uses_nodes = self.uses_nodes or base.uses_nodes
+        self.places_jobs = self.places_jobs or base.places_jobs
         self.uses_cpu_load = self.uses_cpu_load or base.uses_cpu_load
         self.ceiling = min(self.ceiling, base.ceiling)
 

@@ -19,7 +19,7 @@ from simulator.core.errors import PolicyError
 from simulator.core.planner import CountPlanner
 from simulator.core.policy import Policy
 from simulator.core.schedule import Schedule
-from simulator.core.slowdown import Pacer, Slowdown
+from simulator.core.slowdown import Pacer, Slowdown, knows_cpu_load
 from workloads import InputError, Workload
 
 _CORE = Path(__file__).parent
@@ -57,12 +57,12 @@ def run_engine(
         raise _nothing_ran(workload, demand.rejected)
     capacity = _slots_under_ceiling(cluster, policy.ceiling)
     pacer = Pacer(slowdowns) if slowdowns else None
-    tracks_nodes = policy.uses_nodes or any(model.uses_nodes for model in slowdowns) or _nodes_differ(cluster, series)
+    planner = _simplest_planner(cluster, capacity, series, policy, pacer)
     engine = Engine(
         jobs=jobs,
         views=demand.views(capacity),
         cluster=cluster,
-        planner=_node_planner(cluster, capacity, pacer) if tracks_nodes else CountPlanner(capacity),
+        planner=planner,
         calendar=Calendar(series, float(jobs["submit"][0]), float(jobs["limit"].max())),
         pacer=pacer,
         policy=policy,
@@ -82,7 +82,7 @@ def run_engine(
     rejected = demand.rejected + engine.rejected
     if not engine.attempts.ends:
         raise _nothing_ran(workload, rejected)
-    return Outcome(_schedule(engine, jobs, cluster, slowdowns), jobs, rejected, tracks_nodes)
+    return Outcome(_schedule(engine, jobs, cluster, slowdowns), jobs, rejected, type(planner) is not CountPlanner)
 
 
 def _slots_under_ceiling(cluster: Cluster, ceiling: float) -> int:
@@ -102,10 +102,19 @@ def _nodes_differ(cluster: Cluster, series: list[Series]) -> bool:
     )
 
 
-def _node_planner(cluster: Cluster, capacity: int, pacer: Pacer | None) -> CountPlanner:
-    from simulator.core.nodes.planner import NodePlanner
+def _simplest_planner(
+    cluster: Cluster, capacity: int, series: list[Series], policy: Policy, pacer: Pacer | None
+) -> CountPlanner:
+    models = pacer.models if pacer else ()
+    if policy.uses_nodes or _nodes_differ(cluster, series) or any(map(knows_cpu_load, models)):
+        from simulator.core.nodes.planner import NodePlanner
 
-    return NodePlanner(cluster, capacity, pacer.cpu_load if pacer else lambda: None)
+        return NodePlanner(cluster, capacity, pacer.cpu_load if pacer else lambda: None)
+    if policy.places_jobs or any(model.uses_nodes for model in models):
+        from simulator.core.numbering import NumberingPlanner
+
+        return NumberingPlanner(cluster, capacity)
+    return CountPlanner(capacity)
 
 
 def _schedule(engine: Engine, jobs: Workload, cluster: Cluster, slowdowns: Sequence[Slowdown]) -> Schedule:

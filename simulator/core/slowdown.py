@@ -53,6 +53,10 @@ class Slowdown:
         return {}
 
 
+def knows_cpu_load(model: Slowdown) -> bool:
+    return type(model).cpu_load is not Slowdown.cpu_load
+
+
 @dataclass(slots=True)
 class _Progress:
     left: float

@@ -27,7 +27,7 @@ class SystemView:
 
     def __init__(self, engine: Engine, policy: Policy, cluster: Cluster, seed: int) -> None:
         self._engine = engine
-        self._place = policy.place if policy.uses_nodes else None
+        self._place = policy.place if policy.uses_nodes or policy.places_jobs else None
         self.seed = seed
         self._held: dict[JobView, str] = {}
         self.now = 0.0

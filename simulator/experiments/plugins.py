@@ -17,7 +17,7 @@ from typing import Any
 from simulator.core.cluster import Cluster
 from simulator.core.errors import PolicyError
 from simulator.core.policy import INTERFACE_VERSION, Order, Policy
-from simulator.core.slowdown import Slowdown
+from simulator.core.slowdown import Slowdown, knows_cpu_load
 from workloads import InputError
 from workloads.errors import suggestion
 from workloads.settings import bind_options
@@ -71,7 +71,7 @@ def make_slowdowns(specs: object, cluster: Cluster, policy: Policy) -> list[Slow
     listed = list(specs) if isinstance(specs, list | tuple) else [specs]
     shares_cpu = cluster.slot_count > cluster.core_count or cluster.load_threshold is not None or policy.uses_cpu_load
     models = [_make_slowdown(spec) for spec in listed]
-    if shares_cpu and all(type(model).cpu_load is Slowdown.cpu_load for model in models):
+    if shares_cpu and not any(map(knows_cpu_load, models)):
         models.append(_make_slowdown("cpu"))
     if any(group.speed != 1 for group in cluster.groups):
         from simulator.core.nodes.speed import NodeSpeed

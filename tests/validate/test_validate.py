@@ -48,7 +48,7 @@ def test_a_dropped_reservation_is_caught(schedsim, monkeypatch):
 
 
 def test_a_wrong_model_is_caught(schedsim, monkeypatch):
-    monkeypatch.setattr(slot_risk, "_NEGLIGIBLE", 0.05)
+    monkeypatch.setattr(slot_risk, "_grid_for", lambda values: 1)  # every die shows only 0 or 1
     assert "overload probability" in failures(schedsim)
 
 
