@@ -11,7 +11,7 @@ import numpy as np
 
 from policies import orders
 from policies.job_queue import JobQueue
-from policies.pilot import Pilot, request_of, try_start
+from policies.pilot import Pilot, Windows, likely_jobs, request_of, try_start
 from policies.pilot_figures import alice_figures
 from simulator import Cluster, JobView, RunView, Schedule, SystemView
 from workloads import InputError
@@ -153,28 +153,24 @@ class Alice(Pilot):
     def _start_extras(self, node: int, system: SystemView) -> None:
         """A new job counts as fully busy. What it really leaves idle must last through another grace interval."""
         idle, due = float(self._idle(system)[node]), float(self._due[node])
-        pool_left = int(self._pool_left[node])
-        started: list[JobView] = []
         refused: dict[tuple[object, ...], float] = {}
-        for _, _, job in self._candidates.ranked(system.now):
-            room = min(idle, pool_left)
-            if idle < self._idle_threshold or room < self._candidates.claims[0]:
-                break
-            if job.cores > room or system.now + job.limit > due or job.limit >= refused.get(request_of(job), inf):
+
+        def windows() -> Windows:
+            return [(int(min(idle, self._pool_left[node])), due)] if idle >= self._idle_threshold else []
+
+        for job in likely_jobs(self._candidates, system.now, windows):
+            if job.limit >= refused.get(request_of(job), inf):
                 continue
             run = try_start(system, job, [node], extra=True, nice=self._nice, reason="extra")
             if run is None:
                 refused[request_of(job)] = job.limit
                 continue
-            started.append(job)
+            self._dequeue(job)
             self._extras[job] = node, run
             self._extras_on[node].append(run)
-            idle, pool_left = idle - run.cores, pool_left - run.cores
-        self._pool_left[node] = pool_left
-        if started:
+            self._pool_left[node] -= run.cores
             self._may_start_at[node] = inf
-        for job in started:
-            self._dequeue(job)
+            idle -= run.cores
 
     def _preempt_youngest(self, node: int, system: SystemView) -> None:
         job = self._extras_on[node][-1].job

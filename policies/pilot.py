@@ -3,20 +3,26 @@
 from __future__ import annotations
 
 import heapq
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from itertools import chain
 from math import inf
 from typing import Any
 
 import numpy as np
 
 from policies import orders
-from policies.job_queue import JobQueue
+from policies.job_queue import Entry, JobQueue
 from policies.pilot_figures import PilotRecord, pilot_figures
 from simulator import JobView, Policy, PolicyError, RunView, Schedule, SystemView
 from workloads import InputError
 from workloads.settings import Count, Duration
 from workloads.table import Column
 from workloads.units import DAY
+
+Windows = list[tuple[int, float]]
+"""Pairs (cores, until), with cores falling: a job fits if it is within both of some pair."""
+
+_FRONT = 8
 
 
 class Pilot(Policy):
@@ -118,25 +124,19 @@ class Pilot(Policy):
 
     def _bind_payloads(self, system: SystemView) -> None:
         """Start, in submit order, every waiting job for which some pilot has room and time."""
-        started: list[JobView] = []
-        latest: dict[int, float] = {}  # by size, the time until which some place has room
         refused: dict[tuple[object, ...], float] = {}  # by request, the shortest limit that found no place
-        most_free = self._free.max()
-        for _, _, job in self._queue.ranked(system.now):
-            if most_free < self._queue.claims[0]:
-                break
-            if job.cores not in latest:
-                latest[job.cores] = self._due[self._free >= job.cores].max(initial=-inf)
-            if system.now + job.limit > latest[job.cores] or job.limit >= refused.get(request_of(job), inf):
-                continue
-            if self._start_payload(job, system):
-                started.append(job)
-                latest.clear()
-                most_free = self._free.max()
-            else:
-                refused[request_of(job)] = job.limit
-        for job in started:
-            self._dequeue(job)
+        for job in likely_jobs(self._queue, system.now, self._windows):
+            if job.limit < refused.get(request_of(job), inf):
+                if self._start_payload(job, system):
+                    self._dequeue(job)
+                else:
+                    refused[request_of(job)] = job.limit
+
+    def _windows(self) -> Windows:
+        order = np.argsort(-self._free)
+        free, until = self._free[order], np.maximum.accumulate(self._due[order])
+        last_of_size = free != np.append(free[1:], 0)
+        return list(zip(free[last_of_size].tolist(), until[last_of_size].tolist(), strict=True))
 
     def _start_payload(self, job: JobView, system: SystemView) -> bool:
         fitting = (self._free >= job.cores) & (self._due >= system.now + job.limit)
@@ -161,6 +161,26 @@ class Pilot(Policy):
         self._pilots.append(self._living[place])
         heapq.heappush(self._expiries, (due, place))
         system.wake_at(due)
+
+
+def likely_jobs(queue: JobQueue, now: float, windows: Callable[[], Windows]) -> Iterator[JobView]:
+    """In queue order, the jobs that fit the windows, which shrink as the caller starts jobs and removes them.
+
+    The front of a long queue usually fills the room. Only if it does not is the rest looked up, by size and limit.
+    """
+    room = windows() if len(queue) else []
+    front = queue.ranked(now)[:_FRONT]
+
+    def rest() -> Iterator[Entry]:
+        if room and len(queue):
+            yield from sorted(entry for entry in queue.within(room.copy(), now, None) if entry > front[-1])
+
+    for _, _, job in chain(front, rest()):
+        if not room or room[0][0] < queue.claims[0]:
+            return
+        if any(job.cores <= cores and now + job.limit <= until for cores, until in room):
+            yield job
+            room = windows()
 
 
 def request_of(job: JobView) -> tuple[object, ...]:

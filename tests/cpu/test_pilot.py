@@ -40,6 +40,11 @@ def test_payloads_are_bound_late_so_a_short_one_uses_the_rest():
     assert starts(simulate(jobs, pilot(lifetime=100), cluster=cluster(1))) == [0, 100, 70]
 
 
+def test_a_short_payload_is_found_far_down_the_queue():
+    jobs = cpu_jobs(*[(0, 70, 1, 1)] * 30, (0, 30, 1, 1), (0, 20, 1, 1))
+    assert starts(simulate(jobs, pilot(lifetime=100), cluster=cluster(1)))[-2:] == [70, 170]
+
+
 def test_a_payload_cannot_span_two_pilots():
     jobs = cpu_jobs((0, 10, 3, 1), (0, 10, 3, 1), (0, 10, 2, 1))
     assert starts(simulate(jobs, pilot(cores=4), cluster=cluster(8))) == [0, 0, 10]
