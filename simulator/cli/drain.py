@@ -7,7 +7,7 @@ import click
 
 from simulator.cli.drain_tables import print_drains, print_idle
 from simulator.cli.reader_options import reader_options
-from simulator.cli.terminal import print_json, print_line, print_warning, progress_bar
+from simulator.cli.terminal import print_json, print_warning, progress_bar
 from simulator.experiments.config_files import load_config
 from simulator.experiments.drain import analyze_drains
 from simulator.experiments.idle import idle_causes
@@ -71,22 +71,20 @@ def command(
     settings |= {f"workload.{name}": value for name, value in reader.items()}
     opened = load_result(source) if source.is_dir() else _read_log(source, config, settings)
     analysis = analyze_drains(opened, settings, config=config, users=users, qos=qos)
-    document = analysis.summary | {"idle": None}
+    document: dict[str, Any] = analysis.summary | {"idle": None}
     if plot is not None:
         from simulator.report.drain_plot import drain_figure
         from simulator.report.style import save_figure
 
         save_figure(drain_figure(analysis), plot)
+    if not as_json:  # before the replay, which may take long
+        print_drains(document, analysis.schedule, top)
     if isinstance(opened, Result) and not no_idle:
         document |= _idle(opened, document)
     if as_json:
         print_json(document)
-    else:
-        print_drains(document, analysis.schedule, top)
-        if document["idle"] is not None:
-            print_idle(document["idle"], top)
-        for note in document["notes"]:
-            print_line(note)
+    elif document["idle"] is not None:
+        print_idle(document["idle"], top)
     for warning in document["warnings"]:
         print_warning(warning)
 

@@ -26,6 +26,7 @@ _COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "large_jobs": ("Large jobs", _amount),
     "nodes": ("Nodes", _amount),
     "mean_nodes": ("Mean nodes", _amount),
+    "length": ("Length", format_duration),
     "drop_off_time": ("Drop-off time", format_duration),
     "mean_drop_off_time": ("Mean drop-off time", format_duration),
     "drain_node_hours": ("Drain node-hours", _amount),
@@ -66,6 +67,8 @@ def print_drains(document: Row, schedule: Schedule, top: int) -> None:
     spells = [spell | {"length": spell["end"] - spell["start"]} for spell in document["empty_spells"]]
     spells.sort(key=lambda spell: -spell["length"])
     show("Spells with the machine empty, within a job's drain", spells, ("job_id", "start", "length"))
+    for note in document["notes"]:
+        print_line(note)
 
 
 def print_idle(idle: Row, top: int) -> None:
@@ -109,7 +112,7 @@ def _print_rows(title: str, rows: list[Row], keys: Sequence[str], *, top: int, d
     if not rows:
         return
     start = ("Start (UTC)" if dated else "Start", partial(format_moment, dated=dated))
-    columns = _COLUMNS | {"start": start, "length": ("Length", format_duration)}
+    columns = dict(_COLUMNS, start=start)
     print_table(
         title + (f" ({top} of {len(rows):,})" if len(rows) > top else ""),
         [columns[key][0] for key in keys],

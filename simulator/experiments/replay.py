@@ -40,7 +40,10 @@ class Observer(Layer):
 
     def schedule(self, system: SystemView) -> None:
         super().schedule(system)
-        running = system.running
+        self._note_starts(system.running)
+        self.observe(system)
+
+    def _note_starts(self, running: list[RunView]) -> None:
         for run in reversed(running):
             if run.row < self._next_row:
                 break
@@ -48,7 +51,6 @@ class Observer(Layer):
             self.idle_slots -= 0 if run.extra else run.cores
         if running:
             self._next_row = max(self._next_row, running[-1].row + 1)
-        self.observe(system)
 
     def observe(self, system: SystemView) -> None:
         raise NotImplementedError
@@ -88,7 +90,7 @@ def replay(result: Result, observer: Observer, progress: Progress | None = None)
     if stored["sha256"] != scenario.workload.sha256 and not is_copy:
         raise InputError(f"The log {stored['name']} has changed since the run. Restore it, or run it again.")
     again = run_scenario(scenario, policy=observer, progress=progress)
-    if difference := _first_difference(result.schedule, again.schedule):
+    if difference := _first_difference(result.schedule, again.schedule) or _moved_job(result.schedule, again):
         raise InputError(
             f"A replay does not give the stored schedule: {difference}. The config, the policy or schedsim "
             f"(then {result.summary['version']}) has changed, or the policy is not deterministic. Run it again."
@@ -121,6 +123,14 @@ def _first_difference(stored: Schedule, again: Schedule) -> str:
     if stored.cluster != again.cluster:
         return "its machine is another"
     return ""
+
+
+def _moved_job(stored: Schedule, again: Result) -> str:
+    """Where nodes are only counted, their numbers follow from the times and need no look."""
+    if not again.tracked_nodes:
+        return ""
+    moved = stored.table()["node_ids"] != again.schedule.table()["node_ids"]
+    return f"job {stored['job_id'][moved.argmax()]} runs on other nodes" if moved.any() else ""
 
 
 def _attempt(schedule: Schedule, row: int) -> str:

@@ -6,6 +6,7 @@ Amounts are in nodes. Where nodes differ or are shared, a node stands for the ma
 from __future__ import annotations
 
 from dataclasses import dataclass
+from math import fsum, inf
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from simulator.metrics.window import Window
 from workloads import InputError
 from workloads.settings import Duration, Positive, Settings
 from workloads.table import Column
-from workloads.units import DAY
+from workloads.units import DAY, HOUR
 from workloads.usage import Usage
 
 
@@ -34,6 +35,8 @@ class DrainSettings(Settings, frozen=True):
     def __post_init__(self) -> None:
         if self.sample is not None and self.sample < 1:
             raise InputError("`sample` must be at least 1 s")
+        if self.large == inf:
+            raise InputError("`large` must be a number of nodes")
 
 
 @dataclass(frozen=True)
@@ -113,8 +116,8 @@ def find_drains(schedule: Schedule, load: Load, settings: DrainSettings, window:
 def drain_loss(schedule: Schedule, use: Usage, settings: DrainSettings, window: Window) -> float:
     """The large jobs' drop-off loss. `use` is in slots."""
     load = Load.of(schedule, use, settings)
-    drained = float(find_drains(schedule, load, settings, window).jobs.node_seconds.sum())
-    return drop_off_loss(drained, load.used(*window.span(schedule)))
+    drained = fsum(find_drains(schedule, load, settings, window).jobs.node_seconds / HOUR)
+    return drop_off_loss(drained, load.used(*window.span(schedule)) / HOUR)
 
 
 def drop_off_loss(drained: float, used: float) -> float:

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
+from math import fsum
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -227,7 +228,7 @@ def _rows(columns: dict[str, Column]) -> list[Row]:
 
 
 def _sum(rows: list[Row], key: str) -> float:
-    return float(sum(row[key] for row in rows))
+    return fsum(row[key] for row in rows)
 
 
 def _mean(rows: list[Row], key: str) -> float | None:

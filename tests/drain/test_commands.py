@@ -73,6 +73,7 @@ def test_no_large_job_is_no_error(schedsim, log):
     [
         (("drain", "log.txt", "--threshold", 11), "more than the 10 nodes"),
         (("drain", "log.txt", "--sample", "often"), "is not a duration"),
+        (("drain", "log.txt", "--large", "inf"), "must be a number of nodes"),
         (("drain", "log.txt", "--qos", "regular"), "It records none"),
         (("drain", "log.txt", "--start", "2025-01-01"), "lies outside"),
         (("drain", "missing.swf"), "missing.swf"),

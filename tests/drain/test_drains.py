@@ -3,8 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from simulator import run, simulate
-from simulator.experiments.drain import analyze_drains
+from simulator import analyze_drains, run, simulate
 from simulator.experiments.examples import example_config
 from simulator.report.drain_plot import drain_figure
 from tests.drain.brute_force import drains_by_seconds, drains_by_walking
@@ -128,7 +127,7 @@ def test_runs_agree_with_the_brute_force(workload, threshold, large, lookback):
     found = summary["drain_node_hours"] * H, summary["drop_off_loss"], summary["large_jobs"]
     expected = drains_by_walking(schedule["start"], schedule["end"], schedule["nodes"], **rules)
     assert (*found, summary["large_jobs_left_out"]) == pytest.approx(expected)
-    assert result.summary["drain_loss"] == pytest.approx(expected[1])
+    assert result.summary["drain_loss"] == summary["drop_off_loss"]
 
 
 @given(crowded_workloads(overruns=False), st.integers(1, 30), st.integers(1, 8), st.integers(0, 30), st.integers(1, 8))

@@ -1,8 +1,7 @@
 import pytest
 from hypothesis import given, settings
 
-from simulator import Policy, load_result, simulate
-from simulator.experiments.explain import explain
+from simulator import Policy, explain, load_result, simulate
 from tests.drain.test_idle import CEILING_ONLY, Patient, clusters
 from tests.support import crowded_workloads, jobs
 from workloads import InputError

@@ -3,9 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from simulator import Policy, run, simulate
+from simulator import Policy, idle_causes, run, simulate
 from simulator.experiments.examples import example_config
-from simulator.experiments.idle import idle_causes
 from tests.support import crowded_workloads, jobs
 
 H = 3600
@@ -103,6 +102,7 @@ POLICIES = [
     {"name": "ceil", "ceiling": 0.75, "patience": 9},
     {"name": "flex", "base": "conservative"},
     {"name": "flex", "base": {"name": "ceil", "patience": 9}},
+    "slurm",
     FirstFit(),
 ]
 
@@ -145,6 +145,15 @@ def test_the_causes_sum_to_the_idle_time_of_the_schedule(policy, workload, clust
     if not blocks:
         queue_is_empty = [not np.any((table["submit"] <= s) & (s < table["start"])) for s in seconds]
         assert account["by_cause"]["empty_queue"] >= np.dot(idle, queue_is_empty) / H - 1e-9
+
+
+def test_a_replay_leaves_each_job_on_its_nodes():
+    # EASY keeps its booking from pass to pass, so planning again must not move it to other nodes.
+    generated = {"model": "lublin", "jobs": 2000, "nodes": 256, "load": 0.7}
+    workload = {"generate": generated, "transforms": [{"window": {"end": "3d"}}]}
+    placed = {"name": "topology", "group_nodes": 32, "base": "easy"}
+    account = idle_causes(run({"workload": workload, "policy": placed, "seed": 1})).summary
+    assert sum(account["by_cause"].values()) == pytest.approx(account["idle_node_hours"])
 
 
 def test_only_the_window_counts():
