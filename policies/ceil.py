@@ -54,7 +54,7 @@ class Ceil(Layer):
         self._system = system
         self._capacity = system.planner.free
         self._low_slots = self._low * system.cluster.slot_count
-        self._postponed: list[tuple[float, int, JobView]] = []  # a heap, by the time at which each is due
+        self._postponed: list[tuple[float, int, float, JobView]] = []  # a heap of (due, index, held since, job)
         self._alarm = inf
         # By job index.
         self._expected_ends: dict[int, float] = {}
@@ -75,7 +75,7 @@ class Ceil(Layer):
             self._patient.add(job.index)
         if patient and self._postpone:
             self._system.hold(job, "postponed")
-            heappush(self._postponed, (expected_end - job.limit - self._margin, job.index, job))
+            heappush(self._postponed, (expected_end - job.limit - self._margin, job.index, self._system.now, job))
         else:
             self.base.on_submit(job)
 
@@ -101,8 +101,8 @@ class Ceil(Layer):
         jobs = []
         while self._postponed and self._postponed[0][0] <= due_by:
             jobs.append(heappop(self._postponed)[1:])
-        for index, job in sorted(jobs):
-            self._released[index] = (condition, self._system.now - job.submit)
+        for index, since, job in sorted(jobs):
+            self._released[index] = (condition, self._system.now - since)
             self._system.release(job)
             self.base.on_submit(job)
 

@@ -1,6 +1,7 @@
 """Placement over the groups of a Dragonfly network."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Literal, cast
 
 import numpy as np
@@ -15,7 +16,7 @@ from workloads.table import Column
 class Topology(Layer):
     """Places the base policy's jobs in as few network groups as it can, or in as many."""
 
-    uses_nodes = True
+    places_jobs = True
 
     def __init__(
         self, base: Policy | None = None, placement: Literal["compact", "spread"] = "compact", group_nodes: Count = 384
@@ -31,43 +32,31 @@ class Topology(Layer):
                 f"policy.group_nodes: all {node_count:,} nodes lie in one group of {self._group_nodes:,}. "
                 "Give a smaller size."
             )
-        nodes = np.arange(node_count)
-        self._firsts = nodes[:: self._group_nodes]
-        self._members = np.split(nodes, self._firsts[1:])
+        self._edges = np.arange(0, node_count + self._group_nodes, self._group_nodes)
         super().begin(system)
 
     def place(self, job: JobView, system: SystemView) -> Sequence[int]:
-        idle = self._idle_nodes(system)
-        counts = np.add.reduceat(idle, self._firsts, dtype=np.int64)
-        if self._compact:
-            order = np.concatenate([self._members[group] for group in _fewest_groups(counts.tolist(), job.nodes)])
-        else:
-            order = self._in_turn(idle, counts)
-        # A busy node comes last, but may have room where nodes are shared.
-        first = idle[order]
-        return cast(Sequence[int], np.concatenate([order[first], order[~first]]))
-
-    def _idle_nodes(self, system: SystemView) -> Column:
-        idle = np.ones(system.cluster.node_count, dtype=bool)
-        for run in system.running:
-            idle[run.node_ids] = False
-        return idle
-
-    def _in_turn(self, idle: Column, counts: Column) -> Column:
-        """An idle node from each group, emptiest first, then a second from each, and so on."""
-        groups = np.argsort(-counts, kind="stable").tolist()
-        nodes = np.concatenate([self._members[group] for group in groups])
-        sizes = [len(self._members[group]) for group in groups]
-        turn = np.cumsum(idle[nodes]) - np.repeat(np.cumsum(counts[groups]) - counts[groups], sizes)
-        # Narrow keys get NumPy's radix sort.
-        return nodes[np.argsort(turn.astype(np.min_scalar_type(self._group_nodes)), kind="stable")]
+        """All nodes with a free slot, as some of the first choice may be booked, reserved or unfit for the job."""
+        free = (system.planner.free_on_nodes() > 0).nonzero()[0]
+        edges = free.searchsorted(self._edges).tolist()
+        groups = sorted((free[low:high] for low, high in pairwise(edges)), key=len, reverse=True)
+        order = np.concatenate(_fewest(groups, job.nodes)) if self._compact else _in_turn(groups)
+        return cast(Sequence[int], order)
 
 
-def _fewest_groups(idle: list[int], needed: int) -> list[int]:
-    """All groups in order of preference: the emptiest until one can hold what is left, and then the tightest such."""
-    remaining = sorted(range(len(idle)), key=lambda group: -idle[group])
-    chosen = []
-    while remaining and idle[remaining[0]] < needed:
-        needed -= idle[remaining[0]]
-        chosen.append(remaining.pop(0))
-    return chosen + sorted(remaining, key=lambda group: (idle[group] < needed, abs(idle[group] - needed)))
+def _fewest(groups: list[Column], needed: int) -> list[Column]:
+    """From groups that come emptiest first: those, until one can hold what is left, and then the tightest that can."""
+    whole = 0
+    while whole < len(groups) and len(groups[whole]) < needed:
+        needed -= len(groups[whole])
+        whole += 1
+    return groups[:whole] + sorted(groups[whole:], key=lambda group: (len(group) < needed, abs(len(group) - needed)))
+
+
+def _in_turn(groups: list[Column]) -> Column:
+    """A node from each group, then a second from each, and so on."""
+    turns = np.full((len(groups[0]), len(groups)), -1)
+    for column, group in enumerate(groups):
+        turns[: len(group), column] = group
+    order: Column = turns[turns >= 0]
+    return order

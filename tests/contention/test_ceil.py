@@ -63,6 +63,12 @@ def test_a_job_is_not_postponed_past_its_deadline():
     assert starts(ceil(workload))[2] == 4 * H
 
 
+def test_time_held_by_an_outer_layer_is_not_counted_as_postponed():
+    workload = behind_a_blocked_job(9).with_columns(eligible=[0, 0, 20 * H])
+    policy = {"name": "dependencies", "base": {"name": "ceil", "postponable": 1, "ceiling": False, "base": "easy"}}
+    assert simulate(workload, policy, cluster={"nodes": 10}).summary["ceil"]["mean_postponed_time"] == 4 * H
+
+
 def test_the_ceiling_is_a_switch_and_a_larger_job_runs_alone():
     workload = jobs([0, 0, 0], [H, H, H], [9, 1, 10])
     assert starts(ceil(workload, postponable=0)) == [0, 0, H]
