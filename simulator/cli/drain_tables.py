@@ -111,8 +111,8 @@ def _print_extremes(
 def _print_rows(title: str, rows: list[Row], keys: Sequence[str], *, top: int, dated: bool) -> None:
     if not rows:
         return
-    start = ("Start (UTC)" if dated else "Start", partial(format_moment, dated=dated))
-    columns = dict(_COLUMNS, start=start)
+    columns = dict(_COLUMNS)
+    columns["start"] = ("Start (UTC)" if dated else "Start", partial(format_moment, dated=dated))
     print_table(
         title + (f" ({top} of {len(rows):,})" if len(rows) > top else ""),
         [columns[key][0] for key in keys],

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from simulator import Policy, idle_causes, run, simulate
 from simulator.experiments.examples import example_config
 from tests.support import crowded_workloads, jobs
+from workloads import InputError
 
 H = 3600
 CEILING_ONLY = {"name": "ceil", "ceiling": 0.8, "postpone": False}
@@ -149,11 +150,25 @@ def test_the_causes_sum_to_the_idle_time_of_the_schedule(policy, workload, clust
 
 def test_a_replay_leaves_each_job_on_its_nodes():
     # EASY keeps its booking from pass to pass, so planning again must not move it to other nodes.
-    generated = {"model": "lublin", "jobs": 2000, "nodes": 256, "load": 0.7}
-    workload = {"generate": generated, "transforms": [{"window": {"end": "3d"}}]}
-    placed = {"name": "topology", "group_nodes": 32, "base": "easy"}
-    account = idle_causes(run({"workload": workload, "policy": placed, "seed": 1})).summary
+    account = idle_causes(run(example_config("dragonfly"))).summary
     assert sum(account["by_cause"].values()) == pytest.approx(account["idle_node_hours"])
+
+
+class OnNode(Policy):
+    uses_nodes = True
+
+    def __init__(self, node):
+        self.node = node
+
+    def schedule(self, system):
+        for job in system.waiting:
+            system.start(job, nodes=[self.node])
+
+
+def test_a_replay_on_other_nodes_is_refused():
+    result = simulate(jobs([0], [5], [1]), OnNode(0), cluster={"nodes": 2})
+    with pytest.raises(InputError, match="job 1 runs on other nodes"):
+        idle_causes(result, policy=OnNode(1))
 
 
 def test_only_the_window_counts():
