@@ -5,7 +5,7 @@ from typing import Any
 
 from simulator.cli.terminal import print_line, print_table, print_warning
 from simulator.report.findings import fidelity_sentence, run_finding, run_title
-from simulator.report.tables import Table, group_table, section_tables
+from simulator.report.tables import Table, fidelity_tables, group_table, section_tables
 from simulator.report.wording import account_of_jobs, headline_rows
 
 _MOST_QUEUES = 8
@@ -17,7 +17,8 @@ def print_summary(summary: Mapping[str, Any]) -> None:
     for kind in ("size", "queue"):
         if len(summary.get(f"by_{kind}", ())) > 1:
             print_report_table(group_table(kind, summary[f"by_{kind}"], _MOST_QUEUES))
-    for table in section_tables(summary):
+    against_record = fidelity_tables(summary["fidelity"], _MOST_QUEUES) if "fidelity" in summary else []
+    for table in (*against_record, *section_tables(summary)):
         print_report_table(table)
     for line in (*account_of_jobs(summary), "", *run_finding(summary)):
         print_line(line)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
@@ -13,6 +14,7 @@ from simulator.report.wording import figure_label
 
 VARIANT_COLOURS = (GREY, *COLOURS[:-1])
 _MOST_REPLICATIONS = 200
+_LARGEST_LINEAR_CHANGE = 3
 
 
 def changes_figure(comparison: Comparison, variants: Sequence[str]) -> Figure | None:
@@ -32,11 +34,21 @@ def changes_figure(comparison: Comparison, variants: Sequence[str]) -> Figure | 
         axes.plot(change, places, "o", color=VARIANT_COLOURS[index + 1], markersize=5, label=_labels(variants)[name])
     axes.axvline(0, color="black", linewidth=0.8, zorder=1)
     label_rows(axes, [figure_label(metric) for metric in metrics])
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
-    axes.set_xlabel("Change, as a share of the baseline's figure")
+    _label_changes(axes)
     axes.set_title(f"Change from {plain(variants[0])}", loc="left")
     legend_above(figure)
     return figure
+
+
+def _label_changes(axes: Axes) -> None:
+    label = "Change, as a share of the baseline's figure"
+    # A figure that is nearly zero in the baseline may grow a hundredfold, which would flatten all the others.
+    if np.abs(axes.dataLim.intervalx).max() > _LARGEST_LINEAR_CHANGE:
+        axes.set_xscale("symlog", linthresh=1, linscale=2)
+        axes.autoscale(axis="x")
+        label += " (logarithmic beyond 100%)"
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.set_xlabel(label)
 
 
 def replications_figure(comparison: Comparison, variants: Sequence[str]) -> Figure | None:

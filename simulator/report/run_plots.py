@@ -98,11 +98,16 @@ def wait_classes(waits: Column) -> dict[str, int]:
     places = np.searchsorted([parse_duration(name) for name in names], waits)
     last = int(places.max())
     first = max(int(places.min()), last + 1 - _MOST_WAIT_CLASSES)
-    labels = [f"up to\n{names[0]}", *(f"{low} to\n{high}" for low, high in pairwise(names)), f"over\n{names[-1]}"]
+    labels = [f"up to\n{names[0]}", *(_between(low, high) for low, high in pairwise(names)), f"over\n{names[-1]}"]
     if first > places.min():
         labels[first] = f"up to\n{names[first]}"
     counts = np.bincount(np.maximum(places, first))
     return classes | dict(zip(labels[first : last + 1], counts[first:].tolist(), strict=True))
+
+
+def _between(low: str, high: str) -> str:
+    number, unit = low.split()
+    return f"{number}–{high}" if high.split()[1] == unit else f"{low}\nto {high}"
 
 
 def _draw_shares(axes: Axes, classes: dict[str, int]) -> None:

@@ -102,7 +102,7 @@ def _plots(result: Result) -> list[Part]:
             "gantt",
             gantt_figure(schedule),
             "A Gantt chart of the jobs, with time across and the nodes upwards.",
-            "White is idle. Where a pixel holds several jobs, it shows their mean size and how full the nodes were. "
+            "White is idle. Where a pixel holds several jobs, it shows their typical size and how full the nodes were. "
             "The node numbers are the simulation's, not the site's.",
         ),
     ]
@@ -112,8 +112,8 @@ def _drain_plot(result: Result) -> Iterator[Plot]:
     drains = analyze_drains(result)
     large, reserved = drains.summary["drain_node_hours"], drains.summary["reservations"]["drain_node_hours"]
     if large or reserved:
-        cost = f"{large:,.1f} node-hours stood idle before large jobs"
-        cost += f", and {reserved:,.1f} before reservations." if reserved else "."
+        cost = f"Use was {format_figure('hours', large)} node-hours short of the threshold before large jobs"
+        cost += f", and {format_figure('hours', reserved)} before reservations." if reserved else "."
         caption = " ".join([cost, *drains.summary["warnings"]])
         yield Plot("drain", drain_figure(drains), "The nodes in use over time, with the drains shaded.", caption)
 

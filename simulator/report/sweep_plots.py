@@ -70,10 +70,10 @@ def sweep_figure(grid: Grid, metric: str) -> tuple[Figure, str]:
             axes.plot(spread["mean"], places, marker, color=colour, markersize=6, label=label)
     if numeric:
         _label_numbers(axes, values)
+        axes.set_xlabel(plain(names[key]))
     else:
-        label_rows(axes, [plain(value) for value in values])
+        label_rows(axes, distinct([plain(value) for value in values]))
     _label_metric(axes, metric, unit_name, upright=numeric)
-    (axes.xaxis if numeric else axes.yaxis).set_label_text(plain(names[key]))
     others = ", ".join(names[other] for other in grid.keys if other != key)
     axes.set_title(f"{plain(figure_label(metric))} by {plain(names[key])}", loc="left")
     legend_above(figure, title=plain(others))

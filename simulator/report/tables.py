@@ -25,7 +25,7 @@ class Table:
 def group_table(kind: str, groups: Mapping[str, Mapping[str, Any]], most: int) -> Table:
     """The waits of each size class, queue or user."""
     total = sum(group["core_seconds"] for group in groups.values())
-    waits = ("mean_wait", "median_wait", "p95_wait", "max_wait", "mean_bounded_slowdown")
+    waits = ("mean_wait", "median_wait", "p95_wait", "mean_bounded_slowdown")
     shown, note = _with_most_jobs(kind, groups, most)
     rows = [
         (
@@ -36,7 +36,7 @@ def group_table(kind: str, groups: Mapping[str, Mapping[str, Any]], most: int) -
         )
         for name, group in shown.items()
     ]
-    header = (GROUP_HEADINGS[kind], "Jobs", "Of work", "Mean wait", "Median", "95% within", "Longest", "Slowdown")
+    header = (GROUP_HEADINGS[kind], "Jobs", "Of work", "Mean wait", "Median", "95% within", "Slowdown")
     return Table(f"Waits by {kind}", header, rows, note=note)
 
 

@@ -41,10 +41,10 @@ def test_wait_classes_include_their_upper_end():
     classes = wait_classes(np.array([0, 0, 60, 61, 180, 1000.0]))
     assert list(classes.items()) == [
         ("no wait", 2),
-        ("30 s to\n1 min", 1),
-        ("1 min to\n3 min", 2),
-        ("3 min to\n10 min", 0),
-        ("10 min to\n30 min", 1),
+        ("30 s\nto 1 min", 1),
+        ("1–3 min", 2),
+        ("3–10 min", 0),
+        ("10–30 min", 1),
     ]
 
 

@@ -50,7 +50,7 @@ def test_the_tables_hold_the_worked_figures(folder):
     assert page.row("5-16", "1")[:3] == ["6.0 h", "3.0 h", "-50%"]
     assert page.row("Drain loss")[0] == "18.8%"  # 9/48
     assert page.row("b")[:3] == ["2", "74.4%", "90.0 min"]  # 29 of 39 node-hours
-    assert "9.0 node-hours stood idle before large jobs" in page.text
+    assert "9.00 node-hours short of the threshold before large jobs" in page.text
 
 
 def test_the_page_holds_all_that_it_needs(folder):
