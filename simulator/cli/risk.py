@@ -69,12 +69,12 @@ def command(
         from simulator.report.risk_plot import save_risk_plot
 
         save_risk_plot(document, plot)
-    for warning in document["warnings"]:
-        print_warning(warning)
     if as_json:
         print_json(document)
     else:
         _print(document)
+    for warning in document["warnings"]:
+        print_warning(warning)
 
 
 def _parse_slots(text: str) -> range:

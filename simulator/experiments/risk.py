@@ -16,6 +16,7 @@ from workloads import InputError
 Document = dict[str, Any]
 
 _MOST_SIMULATED = 5
+_MOST_SIMULATED_SLOTS = 512  # the time grows with the square of the slots, and is minutes here
 _NOTABLE_SHARE = 0.05
 
 
@@ -64,7 +65,7 @@ def sentence(row: Risk, cores: int) -> str:
         return f"{gain}, with no job running slower."
     return (
         f"{gain}, for {_percent(row.overload_probability)} of jobs running "
-        f"about {_percent(row.overload_slowdown - 1)} slower."
+        f"{_percent(row.overload_slowdown - 1, 'about ')} slower."
     )
 
 
@@ -93,6 +94,8 @@ def add_simulated(document: Document, dice: Dice, progress: Callable[[int, int],
     from simulator.experiments.risk_simulation import simulate_full_node
 
     rows = _rows_to_simulate(document["rows"], document["most_slots"])
+    if rows[-1]["slots"] > _MOST_SIMULATED_SLOTS:
+        raise InputError(f"--simulate takes nodes of up to {_MOST_SIMULATED_SLOTS} slots. Lower --slots.")
     for done, row in enumerate(rows):
         progress(done, len(rows))
         node = simulate_full_node(dice.histogram, document["cores"], row["slots"], seed=dice.seed)
@@ -111,14 +114,14 @@ def spread(rows: Sequence[Document], count: int) -> list[Document]:
 def _rows_to_simulate(rows: list[Document], most_slots: int | None) -> list[Document]:
     if len(rows) <= _MOST_SIMULATED:
         return rows
-    # Where overload is next to impossible or certain, a simulation has little to add.
-    uncertain = [row for row in rows if 0.001 < row["time_overloaded"] < 0.999]
+    # Where overload is rare or nearly constant, too few batches differ for a sound interval.
+    uncertain = [row for row in rows if 0.02 < row["time_overloaded"] < 0.98]
     chosen = {most_slots, *(row["slots"] for row in spread(uncertain or rows, _MOST_SIMULATED - 1))}
     return [row for row in rows if row["slots"] in chosen]
 
 
-def _percent(share: float) -> str:
-    return f"{share:.1%}" if share >= 0.001 else "under 0.1%"
+def _percent(share: float, prefix: str = "") -> str:
+    return f"{prefix}{share:.1%}" if share >= 0.001 else "under 0.1%"
 
 
 def _account(log: LoggedJobs) -> Document:

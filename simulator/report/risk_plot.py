@@ -62,5 +62,5 @@ def _draw_measured(axes: Axes, measured: Document) -> None:
         axes.plot(utilization, [one[key] for one in measured["bins"]], "o-", markersize=3, color=colour, label=label)
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.set(xlabel=f"CPU utilization with {measured['slots']:,} slots", ylabel="Share of time")
+    axes.set(xlabel=f"CPU utilization with {measured['slots']:,} slots", ylabel="Share of time", ylim=(0, None))
     axes.legend(frameon=False)

@@ -68,6 +68,7 @@ def test_bad_histograms(risk, table, message):
         ([], "6-4", "--slots"),
         ([], "4-99999", "--slots"),
         (["--max-risk", "5"], "5", "--max-risk"),
+        (["--simulate"], "600", "up to 512 slots"),
         (["--per-job"], "5", "applies to a log"),
         (["--trace", "h.csv"], "5", "one of --trace"),
         (["--measured", "h.csv"], "4-6", "--measured-slots"),

@@ -193,3 +193,8 @@ def test_rates_match_a_naive_account_and_no_node_gives_more_than_it_has(rows, po
     assert result.summary["cpu_utilization"] <= 1 + 1e-8
     threads = threads_by_node(schedule)
     assert all(threads[running].sum(axis=0).max() <= 5 for _, running in spells(schedule))
+
+
+def test_the_model_also_measures_a_machine_of_whole_nodes():
+    result = simulate(cpu_jobs((0, 100, 6, 0.5)), cluster={"nodes": 2, "cores_per_node": 4}, slowdown="cpu")
+    assert result.summary["cpu_utilization"] == pytest.approx(3 / 8)
