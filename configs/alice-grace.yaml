@@ -1,5 +1,5 @@
 # Analysis jobs whose CPU use swings, so that extra Monte Carlo jobs are sometimes in the way and get preempted.
-# `schedsim sweep` on this file shows what the two grace intervals trade. The figures are invented, not ALICE's.
+# `schedsim sweep` on this file puts what the two grace intervals trade in sweep.csv. The figures are invented, not ALICE's.
 workload:
   jobs:
     - {queue: analysis, cores: 8, run: 4h, limit: 270m, memory: 16GB, repeat: 600}
