@@ -17,6 +17,7 @@ class Lookahead:
         self._window = window
         self._resolution = resolution
         self._unbooked: deque[tuple[JobView, float]] = deque()
+        self._beyond_window: dict[tuple[object, ...], float] = {}
         self.valid_until = inf
         """Before this time the same jobs would be planned alike, unless something starts or ends."""
         if self._planner.bookings:
@@ -36,10 +37,16 @@ class Lookahead:
 
     def book(self, job: JobView, limit: float) -> None:
         """Hold whole nodes for the job, unless its start lies beyond the window."""
+        # With more booked, the same request for as long or longer can only start later still.
+        request = (job.nodes, job.cores, job.memory > 0 and job.memory, job.gpus, job.exclusive, job.any_nodes)
+        kind = (*request, job.queue, job.features, job.user)
+        if limit >= self._beyond_window.get(kind, inf):
+            return
         planned = job if limit == job.limit else replace(job, limit=limit)
         start = self._planner.book(planned, whole_nodes=True)
         if start - self._window > self._now:
             self._planner.cancel(planned)
+            self._beyond_window[kind] = limit
             start -= self._window
         self.valid_until = min(self.valid_until, start)
 

@@ -120,8 +120,7 @@ class Scheduler(Policy):
                 system.planner.book(job, whole_nodes=True)
 
     def explain(self, job: JobView, system: SystemView) -> str | None:
-        limit = self._limits.reached(job)
-        return limit and f"limit: {limit}"
+        return self._limits.reached(job)
 
     def _machine_changed(self, system: SystemView) -> bool:
         if self._has_blocks and (blocks := system.reservations) != self._blocks:

@@ -19,6 +19,9 @@ from workloads.slurm.machine import Machine, machine_of
 from workloads.slurm.policy_options import policy_options
 from workloads.slurm.unmodelled import unmodelled
 
+MOST_LIKE_NODES_TO_CHOOSE = 256
+"""Choosing among thousands of like whole nodes makes a run a hundred times longer, and moves its waits little."""
+
 
 def apply_slurm_files(config: Config, workload: Workload) -> tuple[Config, Workload, list[str]]:
     """The config with all that its Slurm files say written into it, and what was assumed or is not modelled."""
@@ -85,9 +88,12 @@ def _cluster(given: Cluster, machine: Machine, conf: SlurmConf) -> tuple[Cluster
         )
         groups = (resized,)
     partitions = given.partitions or tuple(Partition(**partition) for partition in machine.partitions)
-    placement = "best_fit" if given.placement == Cluster().placement else given.placement
-    settled = {"groups": groups, "partitions": partitions, "placement": placement}
-    return replace(given, nodes=None, cores_per_node=None, **settled), assumed
+    cluster = replace(given, nodes=None, cores_per_node=None, groups=groups, partitions=partitions)
+    if given.placement != Cluster().placement:
+        return cluster, assumed
+    if cluster.shared or len(groups) > 1 or len(machine.hosts) <= MOST_LIKE_NODES_TO_CHOOSE:
+        return replace(cluster, placement="best_fit"), assumed
+    return cluster, [*assumed, "Like whole nodes are counted. For Slurm's choice, --set cluster.placement=best_fit."]
 
 
 def _reservations(

@@ -161,6 +161,13 @@ def test_nodes_resizes_only_a_machine_of_like_nodes(scenario):
     assert scenario({"cluster.scale": 2}).config.cluster.node_count == 10
 
 
+@pytest.mark.parametrize(("nodes", "placement"), [(256, "best_fit"), (257, "first_fit")])
+def test_many_like_whole_nodes_are_only_counted(scenario, nodes, placement):
+    made = scenario(conf=f"SelectType=select/linear\nNodeName=n[1-{nodes}]")
+    assert made.config.cluster.placement == placement
+    assert any("best_fit" in line for line in made.assumed) == (placement == "first_fit")
+
+
 def test_partitions_give_their_jobs_defaults_that_a_rerun_keeps(tmp_path):
     (tmp_path / "slurm.conf").write_text(CONF)
     (tmp_path / "log.csv").write_text(

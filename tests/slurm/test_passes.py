@@ -150,7 +150,7 @@ def test_waiting_jobs_have_a_reason_or_a_planned_start():
     watching = Watching(Slurm(per_user=Limit(jobs=1)))
     simulate(jobs([0] * 5, [100] * 5, [1, 1, 1, 1, 4], **columns), watching, cluster=FOUR)
     assert watching.seen[0] == {
-        2: ("limit: user a may have 1 running job", None),
+        2: ("user a may have 1 running job", None),
         3: ("not eligible", None),
         4: ("dependency: afterok:1", None),
         5: (None, 100),

@@ -106,7 +106,7 @@ def test_factors_match_sprio(scenario):
             factors = queue.factors(job, "", int(sample["time"]))
             errors.append([getattr(factors, name) - int(sample[name]) for name in ("age", "fair_share", "size", "qos")])
     age, fair_share, size, qos = np.abs(errors).T
-    assert len(errors) == 197
+    assert len(errors) == len(SPRIO) - 2  # job 65 never started, and job 41 came in the second of its sample
     assert size.max() <= 0.5
     assert qos.max() == 0
     assert age.max() <= 0.5
