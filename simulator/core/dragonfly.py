@@ -44,13 +44,14 @@ class Dragonfly(Contention):
 
     def on_start(self, run: RunView) -> None:
         assert run.node_ids is not None
+        if run.node_ids.item(0) // self._group_nodes == run.node_ids.item(-1) // self._group_nodes:  # they are sorted
+            return
+        super().on_start(run)
         cores = np.bincount(self._group_of[run.node_ids], run.node_cores, len(self._group_slots))
-        if np.count_nonzero(cores) > 1:
-            super().on_start(run)
-            share = cores / cores.sum()
-            self._outbound[run] = outbound = share * (1 - share)
-            self._loads[run] = outbound * run.cores / self._group_slots
-            self._changed = True
+        share = cores / cores.sum()
+        self._outbound[run] = outbound = share * (1 - share)
+        self._loads[run] = outbound * run.cores / self._group_slots
+        self._changed = True
 
     def on_end(self, run: RunView, now: float) -> None:
         if run in self._loads:
