@@ -37,7 +37,7 @@ class Topology(Layer):
 
     def place(self, job: JobView, system: SystemView) -> Sequence[int]:
         """All nodes with a free slot, as some of the first choice may be booked, reserved or unfit for the job."""
-        free = (system.planner.free_on_nodes() > 0).nonzero()[0]
+        free = (system.free_on_nodes() > 0).nonzero()[0]
         edges = free.searchsorted(self._edges).tolist()
         groups = sorted((free[low:high] for low, high in pairwise(edges)), key=len, reverse=True)
         order = np.concatenate(_fewest(groups, job.nodes)) if self._compact else _in_turn(groups)
