@@ -123,6 +123,17 @@ def test_variants_that_run_different_jobs_are_flagged():
     assert "3 simulated and 0 rejected, against 2 simulated and 1 rejected" in comparison.warnings[0]
 
 
+def test_a_setting_for_all_reaches_into_a_variants_own_policy():
+    variants, _ = make_variants([example_config("easy-to-wfp")], [], {"policy.depth": 3})
+    assert [variant.config.policy for variant in variants] == [{"name": name, "depth": 3} for name in ("easy", "wfp")]
+
+
+def test_shaking_that_dissolves_a_burst_is_flagged():
+    burst = jobs([0] + [1000] * 20, [1] * 21, [1] * 21)
+    warnings = compare(burst, ["fifo", "easy"], settings={"cluster.nodes": 1}, replications=4, workers=1).warnings
+    assert any("Shaking itself moves the baseline's mean wait from 9.0 s" in line for line in warnings)  # 190 / 21
+
+
 def test_only_the_baseline_is_held_to_the_record():
     workload = jobs([0, 0], [100, 100], [1, 1], recorded_start=[0, 90_000])
     comparison = compare(workload, variants={"a": {}, "b": {"cluster.nodes": 2}}, replications=1, workers=1)

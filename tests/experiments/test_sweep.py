@@ -125,6 +125,16 @@ def test_what_a_policy_imports_or_reads_counts_as_its_code(tmp_path, monkeypatch
     assert again() == (0, 5)
 
 
+def test_a_new_file_that_slurm_conf_includes_counts(tmp_path):
+    (tmp_path / "slurm.conf").write_text("ClusterName=c\nInclude nodes-*.conf\nPartitionName=p Nodes=ALL Default=YES")
+    config = TWO_JOBS | {"slurm": {"conf": tmp_path / "slurm.conf"}, "sweep": {"policy": ["fifo"]}}
+    waits = []
+    for node in "ab":
+        (tmp_path / f"nodes-{node}.conf").write_text(f"NodeName={node} CPUs=1")
+        waits += sweep(config, out=tmp_path / "out").table["mean_wait"].tolist()
+    assert waits == [50, 0]
+
+
 def test_an_installed_policys_source_counts(tmp_path, monkeypatch, request):
     site = tmp_path / "site-packages"
     (site / "plugin-1.dist-info").mkdir(parents=True)

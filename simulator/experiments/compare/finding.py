@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from statistics import fmean
+from statistics import fmean, stdev
 from typing import Any
 
 from simulator.experiments.compare.replications import Measurement
@@ -14,6 +14,8 @@ from simulator.experiments.study_tables import Row, figures_of, is_about_the_rec
 from workloads.units import format_duration
 
 _MOST_NAMED = 3
+# Shaking has changed the workload if it moves the mean wait by this share, and by this many standard deviations.
+_DISTORTED_SHARE, _DISTORTED_DEVIATIONS = 0.2, 3
 
 
 def finding(baseline: str, differences: Sequence[Row], confidence: float, unlike: Sequence[str]) -> str:
@@ -102,6 +104,25 @@ def cautions(runs: Mapping[str, Sequence[Measurement]], unlike: Sequence[str]) -
             )
         if len(runs[name]) > 1 and not is_varied(summaries[baseline], summaries[name]):
             yield f'The replications of "{name}" are all alike, so they give no interval. Try another compare.method.'
+
+
+def level(as_given: Mapping[str, Any], varied: Sequence[Measurement]) -> str:
+    """Why the baseline's figures are not those of a plain run."""
+    given, mean = as_given["mean_wait"], fmean(run.summary["mean_wait"] for run in varied)
+    return (
+        f"The baseline's mean wait is {format_duration(given)} on the workload as it was given, "
+        f"and {format_duration(mean)} over the replications."
+    )
+
+
+def distortion(as_given: Mapping[str, Any], shaken: Sequence[Measurement]) -> Iterator[str]:
+    """Shaking is meant to leave the baseline's figures about where they were, but it can spread out bursts of jobs."""
+    given, waits = as_given["mean_wait"], [run.summary["mean_wait"] for run in shaken]
+    if abs(fmean(waits) - given) > max(_DISTORTED_SHARE * given, _DISTORTED_DEVIATIONS * stdev(waits)):
+        yield (
+            f"Shaking itself moves the baseline's mean wait from {format_duration(given)} to "
+            f"{format_duration(fmean(waits))}, so the replications are unlike the log. Lower compare.shake."
+        )
 
 
 def run_warnings(summaries: Mapping[str, Mapping[str, Any]]) -> Iterator[str]:

@@ -8,11 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from simulator.core.engine import Progress
-from simulator.experiments.compare.finding import assumptions, cautions, finding, run_warnings
+from simulator.experiments.compare.finding import assumptions, cautions, distortion, finding, level, run_warnings
 from simulator.experiments.compare.replications import AS_GIVEN, Draw, Measurement, Replicator
 from simulator.experiments.compare.result import DIFFERENCE_COLUMNS, GROUP_COLUMNS, Comparison
 from simulator.experiments.compare.tables import difference_rows, group_rows, run_rows
 from simulator.experiments.compare.variants import ConfigSource, PolicyChoice, Variant, make_variants
+from simulator.experiments.config import Config
+from simulator.experiments.study_settings import CompareSettings
 from simulator.experiments.study_tables import Row, config_as_json, frame_of
 from simulator.experiments.study_workers import WorkerLostError, in_workers, worker_count
 from workloads import InputError, Workload
@@ -41,34 +43,51 @@ def compare(
     overrides = {key: value for key, value in given.items() if value is not None} | dict(settings or {})
     compared, section = make_variants(_configs_in(source), policies, overrides)
     replicator = Replicator(compared, section, workload)
-    numbers = range(1, section.replications + 1) if section.replications > 1 else [AS_GIVEN]
-    draws = [Draw(variant, number) for number in sorted({AS_GIVEN, *numbers}) for variant in range(len(compared))]
+    numbers = sorted({AS_GIVEN, *_numbers(section)})
+    draws = [Draw(variant, number) for number in numbers for variant in range(len(compared))]
     measured: dict[Draw, Measurement] = {}
     with closing(_measure(replicator, compared, draws, worker_count(workers))) as finished:
         for draw, measurement in finished:
             measured[draw] = measurement
             if progress:
                 progress(len(measured), len(draws))
+    generated = workload is None and compared[0].config.workload.generate is not None
+    return _assemble(compared, section, measured, replicator.configs, generated)
 
-    names = [variant.name for variant in compared]
+
+def _numbers(section: CompareSettings) -> Sequence[int]:
+    """The replications that the statistics are made from."""
+    return range(1, section.replications + 1) if section.replications > 1 else [AS_GIVEN]
+
+
+def _assemble(
+    compared: Sequence[Variant],
+    section: CompareSettings,
+    measured: Mapping[Draw, Measurement],
+    configs: Sequence[Config],
+    generated: bool,
+) -> Comparison:
+    names, numbers = [variant.name for variant in compared], _numbers(section)
     runs = {name: [measured[Draw(index, number)] for number in numbers] for index, name in enumerate(names)}
     as_given = {name: measured[Draw(index, AS_GIVEN)].summary for index, name in enumerate(names)}
     unlike = [name for name in names if [run.jobs for run in runs[name]] != [run.jobs for run in runs[names[0]]]]
     by_run, differences, groups = _tables(runs, section.confidence)
-    generated = workload is None and compared[0].config.workload.generate is not None
+    method = section.method if section.replications > 1 else "none"
+    distorted = distortion(as_given[names[0]], runs[names[0]]) if method == "shake" and not generated else ()
+    levels = [level(as_given[names[0]], runs[names[0]])] if section.replications > 1 else []
     return Comparison(
         finding=finding(names[0], differences, section.confidence, unlike),
         variants=names,
         replications=section.replications,
-        method=section.method if section.replications > 1 else "none",
+        method=method,
         confidence=section.confidence,
         runs=frame_of(by_run),
         differences=frame_of(differences, DIFFERENCE_COLUMNS),
         groups=frame_of(groups, GROUP_COLUMNS),
         summaries={name: _without_groups(summary) for name, summary in as_given.items()},
-        configs=dict(zip(names, map(config_as_json, replicator.configs), strict=True)),
-        assumed=assumptions(compared, section, generated),
-        warnings=[*cautions(runs, unlike), *run_warnings(as_given)],
+        configs=dict(zip(names, map(config_as_json, configs), strict=True)),
+        assumed=assumptions(compared, section, generated) + levels,
+        warnings=[*cautions(runs, unlike), *distorted, *run_warnings(as_given)],
     )
 
 

@@ -42,7 +42,7 @@ def make_variants(
             base = load_config(source, settings if policy is None else {"policy": spec, **settings})
             sections.append(base.compare)
             label = policy_label(policy) if len(policies) > 1 else ""
-            for own_name, config in _named_in(base, policy is not None):
+            for own_name, config in _named_in(base, settings, policy is not None):
                 name = ", ".join(filter(None, (source_name, label, own_name)))
                 variants.append(Variant(_unused(name, variants), config, held))
     if len(variants) < 2:
@@ -70,13 +70,16 @@ def _spec_and_object(policy: PolicyChoice | None) -> tuple[object, PolicyChoice 
         return f"<{policy_label(policy)}>", policy
 
 
-def _named_in(base: Config, policy_given: bool) -> Iterator[tuple[str, Config]]:
+def _named_in(base: Config, settings: Mapping[str, Any], policy_given: bool) -> Iterator[tuple[str, Config]]:
     bare = replace(base, compare=CompareSettings(), sweep={})
-    for name, changes in (base.compare.variants or {"": None}).items():
-        if policy_given and "policy" in (changes or {}):
+    for name, given in (base.compare.variants or {"": None}).items():
+        changes = given or {}
+        if policy_given and "policy" in changes:
             raise InputError(f"The variant {name!r} sets the policy, so --policy would have no effect. Remove one.")
+        # A variant that replaces `policy` must not drop the `policy.depth` that was set for all.
+        within = {key: value for key, value in settings.items() if key.startswith(tuple(f"{own}." for own in changes))}
         try:
-            yield name, with_settings(bare, outer_keys_first(changes or {}))
+            yield name, with_settings(bare, outer_keys_first(within | changes))
         except InputError as error:
             raise InputError(f"compare.variants.{name}: {error}") from None
 

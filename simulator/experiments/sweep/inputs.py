@@ -19,6 +19,7 @@ from simulator.experiments.config_files import map_paths
 from simulator.experiments.plugins import installed_policies
 from simulator.experiments.study_tables import Row
 from workloads import InputError
+from workloads.slurm.conf import read_conf
 
 Stamp = tuple[int, int, int]
 
@@ -55,9 +56,12 @@ def _content_digest(path: str, stamp: Stamp | None) -> str:
 
 
 def named_files(config: Row) -> dict[str, str]:
-    """The digest of each file that a config names, by path."""
+    """The digest of each file that a config names, or that its slurm.conf includes, by path."""
     found: dict[str, str] = {}
     map_paths(config, lambda path: found.setdefault(path, file_digest(path)))
+    if conf := config.get("slurm", {}).get("conf"):
+        included = (os.path.normpath(path) for path in read_conf(conf).included)
+        found |= {path: file_digest(path) for path in included}
     return found
 
 
@@ -99,7 +103,7 @@ def environment() -> list[str]:
 
 
 class OpenedFiles:
-    """Notes the other files that this process reads: a policy's own modules and data, or those that Slurm's include.
+    """Notes the other files that this process reads, such as a policy's own modules and data.
 
     It cannot be switched off, so it is for workers alone.
     """
