@@ -54,6 +54,7 @@ class Policy:
         """After a pass, book the starts that the policy means to protect. It must change no later decision.
 
         Flex jobs fill the gaps before these starts, and `explain` and the causes of idle nodes are read from them.
+        Whoever calls it cancels the bookings that it added, before the next pass.
         """
         if not system.planner.bookings:
             for job in system.waiting[:1]:

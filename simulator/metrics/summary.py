@@ -18,7 +18,7 @@ from workloads.usage import Usage
 
 NEARLY_FULL = 0.95
 # A window is advised when the first and last 1% of the work take this much of the makespan.
-_SPARSE_WORK, _SPARSE_TIME = 0.01, 0.2
+_SPARSE_WORK, _SPARSE_TIME = 0.01, 0.1
 _FEWEST_JOBS_TO_ADVISE = 200
 
 

@@ -71,9 +71,10 @@ def test_a_job_longer_than_every_gap_is_rejected():
 
 
 def test_reservations_that_together_leave_no_gap_are_an_error_and_not_a_hang():
-    reservations = [{"start": start, "duration": 1, "every": 10} for start in (2, 7)]
+    # Each node has gaps of 9, but both are never free for more than 4.
+    reservations = [{"start": start, "duration": 1, "every": 10, "nodes": node} for start, node in ((1, "0"), (6, "1"))]
     with pytest.raises(InputError, match="no gap between the reservations"):
-        simulate(jobs([0], [8], [1]), cluster={"nodes": 1, "reservations": reservations})
+        simulate(jobs([0], [8], [2]), cluster={"nodes": 2, "reservations": reservations})
 
 
 @pytest.mark.parametrize("policy", ["fifo", "easy", "conservative"])
