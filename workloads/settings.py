@@ -70,6 +70,8 @@ def bind_options(
             raise InputError(f"{key}.{name}: unknown key. {suggestion(name, parameters)}")
         hint = hints.get(name, Any)
         build = next((b for kind, b in (builders or {}).items() if kind in (hint, *typing.get_args(hint))), None)
+        if value is None and parameters[name].default is None:
+            continue
         bound[name] = build(value, f"{key}.{name}") if build else convert(value, hint, f"{key}.{name}")
     return bound
 

@@ -19,7 +19,9 @@ from simulator.experiments.run import run
 @config_argument
 @policy_option
 @run_options
-@click.option("--out", type=click.Path(file_okay=False, path_type=Path), help="By default, results/LOG-POLICY.")
+@click.option(
+    "--out", type=click.Path(file_okay=False, path_type=Path), metavar="DIR", help="Default: results/LOG-POLICY."
+)
 @click.option("--no-report", is_flag=True, help="Write no plots or report.")
 def command(
     config: Path | None, policy: str | None, settings: dict[str, Any], out: Path | None, no_report: bool

@@ -10,18 +10,35 @@ import click
 from simulator.cli.reader_options import reader_options
 from simulator.experiments.config_files import parse_setting
 
+Command = Callable[..., Any]
+
 _FILE = click.Path(dir_okay=False)
+_COUNT = click.IntRange(min=1)
+
+
+def machine_options(command: Command) -> Command:
+    """Adds --nodes and --cores-per-node."""
+    for name, what in (("--cores-per-node", "The cores of a node"), ("--nodes", "The machine's nodes")):
+        command = click.option(name, type=_COUNT, metavar="N", help=f"{what}. Default: from the log.")(command)
+    return command
+
+
+slurm_reservations_option = click.option(
+    "--slurm-reservations", type=_FILE, help="The output of `sacctmgr -P show reservation`."
+)
+infer_outages_option = click.option(
+    "--infer-outages", is_flag=True, help="Add outages where the recorded machine stood empty."
+)
 _OPTIONS = (
     click.option("--trace", multiple=True, type=_FILE, help="A job log. Repeat it if several files make one log."),
-    click.option("--nodes", type=click.IntRange(min=1), help="The machine's nodes. By default, from the log."),
-    click.option("--cores-per-node", type=click.IntRange(min=1), help="By default, from the log."),
+    machine_options,
     click.option("--slurm-conf", type=_FILE, help="Take the machine and the scheduler's settings from a slurm.conf."),
     click.option("--slurm-assoc", type=_FILE, help="The output of `sacctmgr -P show assoc`."),
     click.option("--slurm-qos", type=_FILE, help="The output of `sacctmgr -P show qos`."),
-    click.option("--slurm-reservations", type=_FILE, help="The output of `sacctmgr -P show reservation`."),
-    click.option("--infer-outages", is_flag=True, help="Add outages where the recorded machine stood empty."),
+    slurm_reservations_option,
+    infer_outages_option,
     click.option("--set", "assignments", multiple=True, metavar="KEY=VALUE", help="Set any config key."),
-    click.option("--seed", type=click.IntRange(min=0), help="The seed of every random choice."),
+    click.option("--seed", type=click.IntRange(min=0), metavar="N", help="Seeds every random choice. Default: 0."),
 )
 _KEYS = {
     "trace": "workload.trace",
@@ -36,9 +53,7 @@ _KEYS = {
 }
 
 config_argument = click.argument("config", required=False, type=click.Path(dir_okay=False, path_type=Path))
-policy_option = click.option(
-    "--policy", metavar="NAME|FILE.py:Class", help="See `schedsim policies`. By default, easy."
-)
+policy_option = click.option("--policy", metavar="NAME|FILE.py:Class", help="See `schedsim policies`. Default: easy.")
 
 
 def run_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -13,8 +13,12 @@ from simulator.report.validation_report import validation_tables, write_validati
 
 @click.command("validate")
 @click.option("--only", type=click.Choice(KINDS), multiple=True, help="Run only this kind. `exact` takes a second.")
-@click.option("--seed", default=0, type=click.IntRange(min=0), help="For the statistical checks. Any should pass.")
-@click.option("--out", type=click.Path(file_okay=False, path_type=Path), help="By default, results/validation.")
+@click.option(
+    "--seed", default=0, type=click.IntRange(min=0), metavar="N", help="For the statistical checks. Any should pass."
+)
+@click.option(
+    "--out", type=click.Path(file_okay=False, path_type=Path), metavar="DIR", help="Default: results/validation."
+)
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON document, and write files only with --out.")
 def command(only: tuple[str, ...], seed: int, out: Path | None, as_json: bool) -> None:
     """Check the simulator against worked examples and theory. It takes about a minute, and exits 1 on a failure."""

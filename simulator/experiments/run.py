@@ -28,6 +28,7 @@ from simulator.experiments.result import FORMAT_VERSION, Result
 from simulator.experiments.sources import read_workload
 from simulator.metrics.audit import audit, audit_nodes
 from simulator.metrics.fidelity import fidelity
+from simulator.metrics.holds import ignored_holds
 from simulator.metrics.summary import summarize
 from simulator.metrics.window import Window
 from workloads import InputError, Workload
@@ -137,6 +138,7 @@ def run_scenario(
     )
     schedule = replace_fields(_audited(outcome, workload), window=window)
     summary = _heading(scenario, outcome) | summarize(schedule, window, config.metrics.drain)
+    summary["warnings"] += ignored_holds(schedule, outcome.jobs)
     if (against_record := fidelity(schedule, window)) is not None:
         _add_sections(summary, {"fidelity": against_record})
     plugins: list[Policy | Slowdown] = [policy, *models]
@@ -198,7 +200,9 @@ def _add_sections(summary: dict[str, Any], sections: Mapping[str, Mapping[str, A
     """A section's `warnings` join the run's."""
     for name, section in sections.items():
         if name in summary:
-            raise InputError(f"summarize() returned the section {name!r}, which the summary already has. Rename it.")
+            raise InputError(
+                f"The summary's section {name!r} is written twice. Use only one policy or model that writes it."
+            )
         summary["warnings"] += section.get("warnings", [])
         summary[name] = {key: value for key, value in section.items() if key != "warnings"}
 
