@@ -63,7 +63,7 @@ class _ListScheduler(Policy):
                     continue
                 # A reservation or the load threshold may bar the chosen nodes; the fastest others then stand in.
                 others = self._fastest_first[~np.isin(self._fastest_first, nodes)]
-                given = system.start(job, nodes=np.concatenate([nodes, others]), reason="as planned").node_ids
+                given = system.start(job, nodes=[*nodes.tolist(), *others.tolist()], reason="as planned").node_ids
                 assert given is not None
                 nodes, speed = given, self._speeds[given].min()
             ready[nodes], idle[nodes] = start + job.limit / speed, False

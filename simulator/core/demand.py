@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import count, pairwise, repeat
-from math import inf
+from itertools import count, repeat
 from typing import Any, Literal
 
 import numpy as np
@@ -14,7 +13,8 @@ from msgspec.structs import fields
 
 from simulator.core.calendar import Series
 from simulator.core.cluster import Cluster
-from simulator.core.nodes.sizing import holds, misfits, size_jobs
+from simulator.core.nodes.gaps import misfits_between_reservations
+from simulator.core.nodes.sizing import misfits, size_jobs
 from simulator.core.views import JobView
 from workloads import InputError, Workload
 from workloads.settings import Duration, Settings
@@ -89,24 +89,4 @@ def _impossible(jobs: Workload, cluster: Cluster, series: list[Series]) -> Itera
     yield from misfits(jobs, cluster)
     shortest_grant = np.fmin(jobs["limit"], jobs["min_limit"])
     yield "its checkpoint costs as much as its shortest run", jobs["checkpoint"] >= shortest_grant
-    endless = [one for one in series if one.first.kind == "reservation" and one.every < inf and one.until == inf]
-    for count_so_far, one in enumerate(endless, 1):
-        stretches = _open_stretches(jobs, cluster, endless[:count_so_far])
-        fits = holds(jobs, cluster, stretches, cluster.placement == "contiguous")
-        yield f"limit longer than the gap between occurrences of {one.first.name}", ~fits
-
-
-def _open_stretches(jobs: Workload, cluster: Cluster, series: list[Series]) -> list[tuple[int, int, Column | bool]]:
-    """The machine as stretches of like nodes: (group, nodes, the jobs that these reservations always bar from them)."""
-    kinds = np.zeros((1 + len(series), cluster.node_count), dtype=np.int32)
-    kinds[0] = np.repeat(range(len(cluster.groups)), [group.nodes for group in cluster.groups])
-    too_long = []
-    for covered, one in zip(kinds[1:], series, strict=True):
-        block = one.first
-        covered[slice(None) if block.node_ids is None else list(block.node_ids)] = 1
-        too_long.append((jobs["limit"] > one.every - (block.end - block.start)) & ~np.isin(jobs["user"], block.users))
-    edges = [0, *(np.flatnonzero(np.diff(kinds).any(axis=0)) + 1).tolist(), cluster.node_count]
-    return [
-        (int(kinds[0, first]), stop - first, np.array(too_long)[kinds[1:, first] > 0].any(axis=0))
-        for first, stop in pairwise(edges)
-    ]
+    yield from misfits_between_reservations(jobs, cluster, series)

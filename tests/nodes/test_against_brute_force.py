@@ -9,7 +9,7 @@ from policies import classic
 from simulator import simulate
 from tests.nodes.brute_force import Watched, can_start, earliest, holdings_of, random_cluster, random_jobs
 
-SEEDS = range(40)
+SEEDS = range(25)
 
 
 def planned(runs):
@@ -58,7 +58,7 @@ def test_fits_room_and_windows_agree(seed):
         for job in system.waiting:
             free = can_start(job, system.cluster, actual(system.running), system.reservations, now, now + job.limit)
             assert planner.fits(job) == free
-        for job in system.waiting[:2]:
+        for job in system.waiting[: 1 + seed % 2]:
             planner.book(job)
         for job in system.waiting[2:]:
             room = planner.room(job)

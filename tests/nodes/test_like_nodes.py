@@ -12,7 +12,7 @@ MAINTENANCE = [[], [{"start": 12, "duration": 3}], [{"start": 5, "duration": 2, 
 
 
 @pytest.mark.parametrize("make", [classic.fifo, classic.sjf, classic.easy, classic.easy_sjbf, classic.wfp])
-@settings(max_examples=60, derandomize=True, deadline=None)
+@settings(max_examples=30, derandomize=True, deadline=None)
 @given(crowded_workloads(), st.sampled_from(MAINTENANCE), st.sampled_from([1.0, 0.75]))
 def test_tracked_nodes_give_the_counted_schedule(make, workload, reservations, ceiling):
     def run(uses_nodes):

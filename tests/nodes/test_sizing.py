@@ -89,3 +89,11 @@ def test_a_job_with_no_core_count_takes_whole_nodes():
 def test_ambiguous_partitions_are_refused(partitions, message):
     with pytest.raises(InputError, match=message):
         simulate(after_a_small_job(), cluster={"groups": [THIN, GPU], "partitions": partitions})
+
+
+@pytest.mark.parametrize(("limit", "user", "rejected"), [(6, "bob", 0), (7, "bob", 1), (9, "ann", 0), (10, "ann", 1)])
+def test_reservations_that_alternate_leave_shorter_gaps(limit, user, rejected):
+    # One takes 1-2, 11-12 and so on. The other takes 4-5, 14-15 and so on, which leaves bob 5-11 at most.
+    series = [{"start": 1, "duration": 1, "every": 10}, {"start": 4, "duration": 1, "every": 10, "users": ["ann"]}]
+    workload = jobs([0, 0], [1, 1], [1, 1], [1, limit], user=["bob", user])
+    assert simulate(workload, cluster={"nodes": 2, "reservations": series}).summary["jobs"]["rejected"] == rejected

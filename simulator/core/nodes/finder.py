@@ -44,7 +44,13 @@ class Finder:
     def fits(self, job: JobView, now: float, end: float) -> bool:
         """Whether the job has a place from now until `end` that delays no booking."""
         shape = self._machine.shape(job)
-        return self._placement.possible(shape, self._offers(job, shape, self._timeline.spare(now, end), now, end))
+        free, known = self._timeline.spare(now, end)
+        # A long queue holds few kinds of part, so one scan of the nodes refuses many jobs.
+        if known.get(shape.part, inf) < shape.parts:
+            return False
+        offers = shape.offers(free)
+        known[shape.part] = parts = shape.count(offers)
+        return parts >= shape.parts and self._placement.possible(shape, self._open(job, offers, now, end))
 
     def is_free(self, place: Place) -> bool:
         """Whether a job could start on its booked place now."""
@@ -60,9 +66,9 @@ class Finder:
         if extra:
             choices = [np.vstack([self._machine.slots, timeline.free[1:]])]
         else:
-            choices = [timeline.spare(now, end), timeline.free]
+            choices = [timeline.spare(now, end).free, timeline.free]
         for free in choices:
-            offers = self._offers(job, shape, free, now, end)
+            offers = self._open(job, shape.offers(free), now, end)
             if order is not None:
                 offers *= _listed(order, len(offers))
             if not self._placement.possible(shape, offers):
@@ -129,8 +135,8 @@ class Finder:
             start = float(since[(since > start) & (offers > offered[nodes])].min(initial=inf))
         return None
 
-    def _offers(self, job: JobView, shape: Shape, free: Column, now: float, end: float) -> Column:
-        offers = shape.offers(free)
+    def _open(self, job: JobView, offers: Column, now: float, end: float) -> Column:
+        """Withdraw the offers of nodes that a block or the load threshold closes to the job."""
         if self._blocks and (barred := self._blocks.barred_until(job.user, now, end)) is not None:
             offers[barred > now] = 0
         if self._most_load is not None and (overloaded := self._overloaded()) is not None:

@@ -18,7 +18,7 @@ from simulator.core.nodes.finder import Finder
 from simulator.core.nodes.placement import checked_nodes
 from simulator.core.nodes.record import Record
 from simulator.core.nodes.shapes import Machine
-from simulator.core.nodes.timeline import Lanes, Place, Timeline
+from simulator.core.nodes.timeline import Claim, Lanes, Place, Timeline
 from simulator.core.planner import CountPlanner
 from simulator.core.views import Block, JobView, RunView
 from workloads.table import Column
@@ -30,7 +30,7 @@ _MOST_CHANGES_TO_WALK = 400
 class _Booking(NamedTuple):
     place: Place
     whole_nodes: bool
-    lanes: Lanes
+    claim: Claim
 
 
 class NodePlanner(CountPlanner):
@@ -102,8 +102,8 @@ class NodePlanner(CountPlanner):
     def cancel(self, job: JobView) -> None:
         if job not in self.bookings:
             return
-        start, (place, _, lanes) = self.bookings.pop(job), self._booked.pop(job)
-        self._timeline.cancel(place, start, lanes)
+        start, (place, _, claim) = self.bookings.pop(job), self._booked.pop(job)
+        self._timeline.cancel(claim)
         charge = self._charge(place)
         del self._changes[bisect_left(self._changes, (start, charge))]
         del self._changes[bisect_left(self._changes, (start + job.limit, -charge))]
@@ -200,7 +200,7 @@ class NodePlanner(CountPlanner):
 
     def _charge(self, place: Place) -> int:
         """What a place takes from the count profile."""
-        return min(int(sum(place[1][0].tolist())), self._capacity)
+        return min(int(place[1][0].sum()), self._capacity)
 
     def _add_place(self, job: JobView, start: float, place: Place, whole_nodes: bool) -> None:
         nodes, amounts = place

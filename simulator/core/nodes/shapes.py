@@ -65,6 +65,8 @@ class Shape(ABC):
         self._whole = whole
         self._each = np.array([[cores], *([each.get(name, 0.0)] for name in machine.resources[1:])], dtype=float)
         self._needs = [(row, each[name]) for row, name in enumerate(machine.resources) if each.get(name)]
+        self.part = (job.any_nodes, job.queue, job.features, whole, cores, *each.values())
+        """Equal for shapes that differ only in their number of parts."""
 
     @abstractmethod
     def offers(self, free: Column, nodes: Column | slice = ALL) -> Column:
@@ -74,9 +76,13 @@ class Shape(ABC):
     def parts_held(self, offers: Column) -> Column:
         """How many of its parts each offer holds."""
 
-    @abstractmethod
+    def count(self, offers: Column) -> float:
+        """How many of its parts these offers hold together."""
+        return float(self.parts_held(offers).sum())
+
     def enough(self, offers: Column) -> bool:
         """Whether these offers together hold the job."""
+        return self.count(offers) >= self.parts
 
     @abstractmethod
     def split(self, order: Column, offers: Column) -> tuple[Column, Column]:
@@ -108,6 +114,9 @@ class Even(Shape):
 
     def parts_held(self, offers: Column) -> Column:
         return offers > 0
+
+    def count(self, offers: Column) -> float:
+        return int(np.count_nonzero(offers))
 
     def enough(self, offers: Column) -> bool:
         if np.count_nonzero(offers) < self.parts:
@@ -153,9 +162,6 @@ class Loose(Shape):
 
     def parts_held(self, offers: Column) -> Column:
         return offers
-
-    def enough(self, offers: Column) -> bool:
-        return bool(offers.sum() >= self.parts)
 
     def split(self, order: Column, offers: Column) -> tuple[Column, Column]:
         cores = offers[order[: self.parts]]

@@ -41,11 +41,11 @@ def misfits(jobs: Workload, cluster: Cluster) -> Iterator[tuple[str, Column]]:
     if _all_nodes_take_any_job(cluster):
         return
     in_partition, allowed = _by_text(jobs["queue"], cluster.groups_of_queue), _allowed(jobs, cluster)
-    yield "its queue names no partition, and none is the default", ~in_partition.any(axis=0)
-    yield "no node open to it has its features", ~allowed.any(axis=0)
+    yield "its queue names no partition, and none is the default", _no_group(in_partition)
+    yield "no node open to it has its features", _no_group(allowed)
     for resource, words in (("gpus", "GPUs"), ("memory", "memory")):
         enough = _of_groups(cluster, resource) >= _share(jobs, resource, _pieces(jobs))
-        yield f"needs more {words} than a node open to it has", ~(allowed & enough).any(axis=0)
+        yield f"needs more {words} than a node open to it has", _no_group(allowed & enough)
     stretches = [(group, one.nodes, False) for group, one in enumerate(cluster.groups)]
     yield "larger than the nodes that can take it", ~holds(jobs, cluster, stretches, contiguous=False)
     if cluster.placement == "contiguous":
@@ -166,9 +166,13 @@ def _allowed(jobs: Workload, cluster: Cluster) -> Column:
     return allowed
 
 
+def _no_group(groups: Column) -> Column:
+    return np.asarray(~groups.any(axis=0))
+
+
 def _or_all(groups: Column) -> Column:
     """A job that no group takes is rejected later. A recorded one still needs a size."""
-    either: Column = groups | ~groups.any(axis=0)
+    either: Column = groups | _no_group(groups)
     return either
 
 

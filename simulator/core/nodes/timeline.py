@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, insort
 from math import inf
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,21 @@ Place = tuple[Column, Column]
 """Nodes, in rising order, and what a job takes of each [resource, node]."""
 Lanes = Any
 """Where a change is written: a lane for each node, or a plain number for a single node."""
+
+
+class Claim(NamedTuple):
+    """A booking's hold on its nodes."""
+
+    place: Place
+    start: float
+    end: float
+    lanes: list[Lanes]
+
+
+class Spare(NamedTuple):
+    free: Column
+    parts: dict[object, float]
+    """For the caller's notes on how many of a kind of part fit `free`. They lapse with it."""
 
 
 class Timeline:
@@ -34,7 +49,9 @@ class Timeline:
         self._step_times = self._times.copy()
         self._levels = np.repeat(totals[:, None], 2, axis=1)
         self._unsorted = np.zeros(nodes, dtype=bool)
-        self._spare: dict[tuple[float, int], Column] = {}
+        self._spare: dict[tuple[float, int], Spare] = {}
+        # EASY makes and cancels one booking in every pass, so a booking is written only once it has company.
+        self._lone_claim: Claim | None = None
 
     def hold(self, place: Place, until: float) -> Lanes:
         nodes, amounts = _indexed(place)
@@ -47,42 +64,72 @@ class Timeline:
         self.released[nodes] = True
         self._remove(nodes, lanes)
 
-    def book(self, place: Place, start: float, end: float) -> Lanes:
-        nodes, amounts = _indexed(place)
-        self.bookings_on[nodes] += 1
+    def book(self, place: Place, start: float, end: float) -> Claim:
+        self._write_lone_claim()
+        claim = Claim(place, start, end, [])
+        if self.booked_starts:
+            self._write_claim(claim)
+        else:
+            self._lone_claim = claim
+        self.bookings_on[place[0]] += 1
         insort(self.booked_starts, start)
-        return self._add(nodes, -amounts, start), self._add(nodes, amounts, end)
+        self._spare.clear()
+        return claim
 
-    def cancel(self, place: Place, start: float, lanes: Lanes) -> None:
-        nodes, _ = _indexed(place)
+    def cancel(self, claim: Claim) -> None:
+        nodes, _ = _indexed(claim.place)
+        for lanes in claim.lanes:
+            self._remove(nodes, lanes)
+        self._lone_claim = None
         self.bookings_on[nodes] -= 1
-        del self.booked_starts[bisect_left(self.booked_starts, start)]
-        for used in lanes:
-            self._remove(nodes, used)
+        del self.booked_starts[bisect_left(self.booked_starts, claim.start)]
+        self._spare.clear()
 
     def steps(self, nodes: Column | slice) -> tuple[Column, Column]:
         """For these nodes, rising times [step, node] and what is free from each on [resource, step, node]."""
+        self._write_lone_claim()
+        return self._written_steps(nodes)
+
+    def spare(self, now: float, end: float) -> Spare:
+        """What is free now and can be held until `end` without delaying a booking."""
+        bookings_met = bisect_left(self.booked_starts, end)
+        spare = self._spare.get((now, bookings_met))
+        if spare is None:
+            spare = self._spare[now, bookings_met] = Spare(self._least(now, end) if bookings_met else self.free, {})
+        return spare
+
+    def _least(self, now: float, end: float) -> Column:
+        nodes = np.logical_and(self.bookings_on, self.free[0]).nonzero()[0]
+        least, lone = self.free.copy(), self._lone_claim
+        if not len(nodes) or (lone and lone.end <= now):
+            return least
+        times, levels = self._written_steps(nodes)
+        if lone:
+            booked_nodes, amounts = lone.place
+            at_its_start = np.where(times <= max(lone.start, now), levels, 0).max(axis=1)
+            left = at_its_start - amounts.take(booked_nodes.searchsorted(nodes), axis=1)
+            least[:, nodes] = np.minimum(levels[:, 0], left)
+        else:
+            meanwhile = times < end
+            meanwhile[1:-1] &= times[2:] > now
+            least[:, nodes] = np.where(meanwhile, levels, inf).min(axis=1)
+        return least
+
+    def _written_steps(self, nodes: Column | slice) -> tuple[Column, Column]:
         if isinstance(nodes, slice):
             self._sort(self._unsorted.nonzero()[0])
             return self._step_times, self._levels
         self._sort(nodes[self._unsorted[nodes]])
         return self._step_times.take(nodes, axis=1), self._levels.take(nodes, axis=2)
 
-    def spare(self, now: float, end: float) -> Column:
-        """What is free now and can be held until `end` without delaying a booking."""
-        bookings_met = bisect_left(self.booked_starts, end)
-        if not bookings_met:
-            return self.free
-        spare = self._spare.get((now, bookings_met))
-        if spare is None:
-            nodes = np.logical_and(self.bookings_on, self.free[0]).nonzero()[0]
-            times, levels = self.steps(nodes)
-            meanwhile = times < end
-            meanwhile[:-1] &= times[1:] > now
-            meanwhile[0] = True
-            spare = self._spare[now, bookings_met] = self.free.copy()
-            spare[:, nodes] = np.where(meanwhile, levels, inf).min(axis=1)
-        return spare
+    def _write_lone_claim(self) -> None:
+        if self._lone_claim:
+            self._write_claim(self._lone_claim)
+            self._lone_claim = None
+
+    def _write_claim(self, claim: Claim) -> None:
+        nodes, amounts = _indexed(claim.place)
+        claim.lanes.extend([self._add(nodes, -amounts, claim.start), self._add(nodes, amounts, claim.end)])
 
     def _add(self, nodes: Any, change: Column, time: float) -> Lanes:
         lanes = self._times[:, nodes].argmax(axis=0)
