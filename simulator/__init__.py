@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from simulator.experiments.drain import analyze_drains
     from simulator.experiments.explain import explain
     from simulator.experiments.idle import idle_causes
+    from simulator.experiments.plugins import make_policy
     from simulator.experiments.result import Result, load_result
     from simulator.experiments.run import run, simulate
     from simulator.experiments.sweep.result import Sweep, load_sweep
@@ -44,6 +45,7 @@ _HOMES = {
     "experiments.idle": ["idle_causes"],
     "experiments.sweep.result": ["Sweep", "load_sweep"],
     "experiments.sweep.run": ["sweep"],
+    "experiments.plugins": ["make_policy"],
     "experiments.result": ["Result", "load_result"],
     "experiments.run": ["run", "simulate"],
     "report.public": ["figures", "write_report"],
@@ -76,6 +78,7 @@ __all__ = [
     "load_comparison",
     "load_result",
     "load_sweep",
+    "make_policy",
     "run",
     "simulate",
     "sweep",

@@ -25,6 +25,11 @@ if TYPE_CHECKING:
 class SystemView:
     """What a policy sees and may ask for. An illegal request raises PolicyError and changes nothing."""
 
+    now: float
+    cluster: Cluster
+    planner: Planner
+    seed: int
+
     def __init__(self, engine: Engine, policy: Policy, cluster: Cluster, seed: int) -> None:
         self._engine = engine
         self._place = policy.place if policy.uses_nodes or policy.places_jobs else None
@@ -32,7 +37,7 @@ class SystemView:
         self._held: dict[JobView, str] = {}
         self.now = 0.0
         self.cluster = cluster
-        self.planner: Planner = engine.planner
+        self.planner = engine.planner
 
     @property
     def waiting(self) -> list[JobView]:

@@ -22,7 +22,7 @@ from workloads import InputError
 from workloads.errors import suggestion
 from workloads.settings import bind_options
 
-_SLOWDOWNS = {
+SLOWDOWNS = {
     "threshold": "simulator.core.contention:Threshold",
     "curve": "simulator.core.contention:Curve",
     "dragonfly": "simulator.core.dragonfly:Dragonfly",
@@ -38,7 +38,7 @@ def installed_policies() -> dict[str, EntryPoint]:
 
 def find_policy(name: str, key: str) -> Callable[..., object]:
     """The class or function that makes the policy with this name, or at FILE.py:Class."""
-    return _find(name, {entry.name: entry.value for entry in installed_policies().values()}, "policy", key)
+    return find_plugin(name, {entry.name: entry.value for entry in installed_policies().values()}, "policy", key)
 
 
 def make_policy(spec: object, key: str = "policy") -> Policy:
@@ -95,7 +95,7 @@ def _make_slowdown(spec: object) -> Slowdown:
     model = spec
     if isinstance(spec, str | Mapping):
         name, options = _name_and_options(spec, "model", "slowdown")
-        factory = _find(name, _SLOWDOWNS, "model", "slowdown")
+        factory = find_plugin(name, SLOWDOWNS, "model", "slowdown")
         model = _call(factory, name, bind_options(factory, options, "slowdown"))
     if not isinstance(model, Slowdown):
         raise InputError(f"slowdown: {type(model).__name__} must be a subclass of simulator.Slowdown.")
@@ -103,7 +103,7 @@ def _make_slowdown(spec: object) -> Slowdown:
 
 
 def _make_order(spec: object, key: str) -> object:
-    return _find(spec, {}, "order", key) if isinstance(spec, str) and ".py" in spec else spec
+    return find_plugin(spec, {}, "order", key) if isinstance(spec, str) and ".py" in spec else spec
 
 
 def _name_and_options(spec: str | Mapping[str, Any], name_key: str, key: str) -> tuple[str, dict[str, Any]]:
@@ -114,7 +114,7 @@ def _name_and_options(spec: str | Mapping[str, Any], name_key: str, key: str) ->
     return name, options
 
 
-def _find(name: str, known: Mapping[str, str], kind: str, key: str) -> Callable[..., object]:
+def find_plugin(name: str, known: Mapping[str, str], kind: str, key: str) -> Callable[..., object]:
     if reference := split_file_reference(name):
         module, attribute = _run_file(Path(reference[0])), reference[1]
     elif name in known:
