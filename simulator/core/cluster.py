@@ -82,9 +82,10 @@ class Cluster(Settings, frozen=True):
     scale: Positive = 1.0
     """Multiplies the number of nodes in every group."""
     partitions: tuple[Partition, ...] = ()
-    shared: bool = False
-    """Whether jobs share nodes, or take them whole."""
-    placement: Literal["first_fit", "pack", "spread", "best_fit", "contiguous"] = "first_fit"
+    shared: bool | None = None
+    """Whether jobs share nodes. If neither this nor a slurm.conf says so, they take them whole."""
+    placement: Literal["first_fit", "pack", "spread", "best_fit", "contiguous"] | None = None
+    """By default a slurm.conf's, or else `first_fit`."""
     slot_ratio: Positive = 1.0
     load_threshold: Positive | None = None
     """No job starts on a node whose CPU demand, as a share of its cores, is above this."""
@@ -161,6 +162,7 @@ def resolve_cluster(cluster: Cluster, workload: Workload) -> tuple[Cluster, list
                 "Check `scale`, `cores` and `slot_ratio`."
             )
         resolved.append(replace(_beside(group, groups), nodes=nodes, slots=math.floor(slots)))
+    cluster = replace(cluster, shared=bool(cluster.shared), placement=cluster.placement or "first_fit")
     return replace(cluster, groups=tuple(resolved), nodes=None, cores_per_node=None, scale=1.0, slot_ratio=1.0), assumed
 
 

@@ -172,3 +172,23 @@ def test_a_job_goes_at_the_speed_of_its_slowest_node():
     assert simulate(jobs([0, 0], [8, 8], [1, 2]), cluster=cluster).jobs.end.tolist() == [2, 16]
     alike = simulate(jobs([0], [8], [1]), cluster={"groups": [{"nodes": 2, "speed": 4}]})
     assert (alike.jobs.end.tolist(), alike.tracked_nodes) == ([2], False)
+
+
+def test_a_booking_moves_up_when_another_node_comes_free_early():
+    def script(system, first, second, third, wide):
+        for job in (first, second, third):
+            system.start(job)
+        assert system.planner.book(wide) == 10
+        system.preempt(third, requeue=False)
+        assert system.planner.book(wide) == 5
+
+    simulate(jobs([0] * 4, [5, 10, 20, 1], [1, 1, 1, 2]), Scripted(script), cluster={"nodes": 3})
+
+
+def test_a_job_may_end_just_as_the_second_of_two_bookings_starts():
+    def script(system, running, first, second, filler):
+        system.start(running)
+        assert [system.planner.book(first, after=3), system.planner.book(second, after=5)] == [3, 5]
+        assert system.planner.room(filler) == 5
+
+    simulate(jobs([0] * 4, [3, 20, 20, 9], [1] * 4), Scripted(script), cluster={"nodes": 2})

@@ -35,7 +35,7 @@ class Finder:
         self._machine = machine
         self._timeline = timeline
         self._blocks = blocks
-        self._placement = Placement(cluster.placement)
+        self._placement = Placement(cluster.placement or "first_fit")
         self._cpu_load = cpu_load
         threshold = cluster.load_threshold
         self._most_load = None if threshold is None else threshold * cluster.per_node("cores") + 1e-9
@@ -80,8 +80,13 @@ class Finder:
             return self._choose(job, shape, offers, now, end, booked)
         raise RefusalError(self._why_not(job, shape, choices[-1], now, end, order))
 
-    def earliest(self, job: JobView, now: float, after: float, before: float) -> tuple[float, Place] | None:
-        """The first start from `after` that moves no booking, and its place; None if there is none before `before`."""
+    def earliest(
+        self, job: JobView, now: float, after: float, before: float, held_back: bool
+    ) -> tuple[float, Place] | None:
+        """The first start from `after` that moves no booking, and its place; None if there is none before `before`.
+
+        A job that the ceiling has `held_back` cannot start now, even if idle nodes would hold it.
+        """
         shape = self._machine.shape(job)
         if self._timeline.booked_starts or self._blocks or after > now:
             found = self._search(job, shape, ALL, after, before)
@@ -91,7 +96,7 @@ class Finder:
             return None
         start, offers = found
         end = start + job.limit
-        if start == now and self.fits(job, now, end):
+        if start == now and not held_back and self.fits(job, now, end):
             return now, self.place_now(job, now, end, None)
         # Nodes that are busy now come first, which leaves the idle ones to backfill.
         return start, self._choose(job, shape, offers, start, end, shape.offers(self._timeline.free) < offers)

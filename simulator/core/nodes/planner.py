@@ -47,7 +47,7 @@ class NodePlanner(CountPlanner):
         self._finder = Finder(cluster, self._machine, self._timeline, self._blocks, cpu_load)
         self._record = Record(self._machine.resources)
         self._has_ceiling = capacity < cluster.slot_count
-        self._nodes_are_shared = cluster.shared
+        self._nodes_are_shared = bool(cluster.shared)
         self._running: dict[RunView, tuple[Place, Lanes, int]] = {}
         self._booked: dict[JobView, _Booking] = {}
 
@@ -192,7 +192,8 @@ class NodePlanner(CountPlanner):
         return place if due else None
 
     def _earliest_place(self, job: JobView, after: float, before: float) -> tuple[float, Place] | None:
-        while (found := self._finder.earliest(job, self.now, after, before)) and self._has_ceiling:
+        held_back = job.claim > self.free
+        while (found := self._finder.earliest(job, self.now, after, before, held_back)) and self._has_ceiling:
             after = self._earliest(self._charge(found[1]), job.limit, inf, found[0])
             if after == found[0]:
                 break

@@ -32,7 +32,7 @@ def size_jobs(workload: Workload, cluster: Cluster) -> Workload:
     if cluster.shared:
         workload = workload.with_note("give no core count and take whole nodes", np.sum(asked_cores == 0))
     workload = _with_size_notes(workload, cluster, nodes, part_used & whole)
-    return workload.with_columns(nodes=nodes, cores=cores, any_nodes=loose, exclusive=whole & cluster.shared)
+    return workload.with_columns(nodes=nodes, cores=cores, any_nodes=loose, exclusive=whole & bool(cluster.shared))
 
 
 def misfits(jobs: Workload, cluster: Cluster) -> Iterator[tuple[str, Column]]:
