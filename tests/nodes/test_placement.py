@@ -180,6 +180,7 @@ def test_a_booking_moves_up_when_another_node_comes_free_early():
             system.start(job)
         assert system.planner.book(wide) == 10
         system.preempt(third, requeue=False)
+        system.planner.clear()
         assert system.planner.book(wide) == 5
 
     simulate(jobs([0] * 4, [5, 10, 20, 1], [1, 1, 1, 2]), Scripted(script), cluster={"nodes": 3})
