@@ -1,11 +1,12 @@
 """Starts jobs in queue order, and fills in behind those that must wait."""
 
-from heapq import heapify, heappop
+from heapq import heapify, heappop, heappush
+from operator import itemgetter
 
 from policies.job_queue import Entry, JobQueue
 from simulator import JobView, Order, Policy, SystemView
 
-_FEW_CANDIDATES = 8
+_first = itemgetter(0)
 
 
 class Backfill(Policy):
@@ -19,6 +20,7 @@ class Backfill(Policy):
         self._fixed = fixed
         self._depth = depth
         self._backfill_order = backfill_order
+        self._sorted_backfill = fixed and backfill_order is None
 
     def begin(self, system: SystemView) -> None:
         self._queue = JobQueue(self._order, self._fixed)
@@ -107,20 +109,32 @@ class Backfill(Policy):
 
     def _fill_in(self, system: SystemView) -> None:
         queue, planner = self._queue, system.planner
-        candidates = queue.within(planner.windows(), system.now, self._backfill_order)
-        heapify(candidates)
+        candidates = self._candidates(system)
         tried: tuple[object, ...] = ()
         windows_shrank = False
         while candidates:
             entry = heappop(candidates)
+            if self._sorted_backfill and (behind := queue.next_alike(entry)):
+                heappush(candidates, behind)
             if entry <= tried:
                 continue
             job, tried = entry[2], entry
             if job not in planner.bookings and planner.fits(job):
                 system.start(job, reason="backfill")
                 queue.remove(job)
+                if queue.claims[0] > planner.free:
+                    return
                 windows_shrank = True
-            elif windows_shrank and len(candidates) > _FEW_CANDIDATES:
-                candidates = queue.within(planner.windows(), system.now, self._backfill_order)
-                heapify(candidates)
+            elif windows_shrank:
+                candidates = self._candidates(system)
                 windows_shrank = False
+
+    def _candidates(self, system: SystemView) -> list[Entry]:
+        """A heap of the jobs worth trying. Where they are sorted, the first of a size and limit stands for the rest."""
+        windows = system.planner.windows()
+        if self._sorted_backfill:
+            heap = list(map(_first, self._queue.alike_within(windows, system.now)))
+        else:
+            heap = self._queue.within(windows, system.now, self._backfill_order)
+        heapify(heap)
+        return heap

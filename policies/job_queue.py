@@ -1,6 +1,8 @@
 """Waiting jobs, indexed so that a pass looks only at those that might start."""
 
 from bisect import bisect_left, bisect_right, insort
+from itertools import chain
+from math import inf
 
 from simulator import JobView, Order
 
@@ -16,7 +18,7 @@ class JobQueue:
         self._fixed = fixed
         self._entries: dict[JobView, Entry] = {}
         self._ranked: list[Entry] = []
-        self._by_claim: dict[int, tuple[list[float], list[Entry]]] = {}  # the limits, rising, and their jobs
+        self._by_claim: dict[int, tuple[list[float], list[list[Entry]]]] = {}  # distinct limits, and each one's jobs
         self.claims: list[int] = []
         """The distinct claims of the jobs, rising."""
 
@@ -31,26 +33,31 @@ class JobQueue:
         self._entries[job] = entry
         if self._fixed:
             insort(self._ranked, entry)
-        if job.claim in self._by_claim:
-            limits, entries = self._by_claim[job.claim]
-            position = bisect_right(limits, job.limit)
-            limits.insert(position, job.limit)
-            entries.insert(position, entry)
-        else:
-            self._by_claim[job.claim] = ([job.limit], [entry])
+        if job.claim not in self._by_claim:
+            self._by_claim[job.claim] = ([job.limit], [[entry]])
             insort(self.claims, job.claim)
+            return
+        limits, groups = self._by_claim[job.claim]
+        position = bisect_left(limits, job.limit)
+        if position < len(limits) and limits[position] == job.limit:
+            insort(groups[position], entry)
+        else:
+            limits.insert(position, job.limit)
+            groups.insert(position, [entry])
 
     def remove(self, job: JobView) -> None:
         entry = self._entries.pop(job)
         if self._fixed:
             del self._ranked[bisect_left(self._ranked, entry)]
-        limits, entries = self._by_claim[job.claim]
-        if len(limits) == 1:
+        limits, groups = self._by_claim[job.claim]
+        position = bisect_left(limits, job.limit)
+        if len(alike := groups[position]) > 1:
+            del alike[bisect_left(alike, entry)]
+        elif len(limits) > 1:
+            del limits[position], groups[position]
+        else:
             del self._by_claim[job.claim]
             self.claims.remove(job.claim)
-        else:
-            position = entries.index(entry, bisect_left(limits, job.limit))
-            del limits[position], entries[position]
 
     def ranked(self, now: float) -> list[Entry]:
         """All jobs, in queue order. `add` and `remove` may change the list."""
@@ -61,17 +68,29 @@ class JobQueue:
 
     def within(self, windows: list[tuple[int, float]], now: float, order: Order | None) -> list[Entry]:
         """The jobs that fit the planner's windows, unsorted, keyed by `order` or else by the queue's."""
-        found: list[Entry] = []
+        groups = self.alike_within(windows, now)
+        if order is None and self._fixed:
+            return list(chain.from_iterable(groups))
+        order = order or self._order
+        return [(order(job, now), index, job) for alike in groups for _, index, job in alike]
+
+    def alike_within(self, windows: list[tuple[int, float]], now: float) -> list[list[Entry]]:
+        """The same jobs, in groups of one size and limit. In a queue that is kept sorted, so is each group."""
+        found: list[list[Entry]] = []
         slots, until = windows.pop()
         for claim in self.claims:
             while claim > slots and windows:
                 slots, until = windows.pop()
             if claim > slots:
                 break
-            limits, entries = self._by_claim[claim]
+            limits, groups = self._by_claim[claim]
             if now + limits[0] <= until:
-                found += entries[: bisect_right(limits, until, key=now.__add__)]
-        if not found or (order is None and self._fixed):
-            return found
-        order = order or self._order
-        return [(order(job, now), index, job) for _, index, job in found]
+                found += groups if until == inf else groups[: bisect_right(limits, until, key=now.__add__)]
+        return found
+
+    def next_alike(self, entry: Entry) -> Entry | None:
+        """The job of the same size and limit that comes next, in a queue that is kept sorted."""
+        job = entry[2]
+        limits, groups = self._by_claim[job.claim]
+        alike = groups[bisect_left(limits, job.limit)]
+        return None if alike[-1] is entry else alike[bisect_right(alike, entry)]
