@@ -40,10 +40,9 @@ class Backfill(Policy):
 
     def schedule(self, system: SystemView) -> None:
         queue, planner, arrivals = self._queue, system.planner, self._arrivals
-        if len(arrivals) == 1:
-            if self._settle_arrival(arrivals.pop(), system):
+        if arrivals:
+            if len(arrivals) == 1 and self._settle_arrival(arrivals.pop(), system):
                 return
-        elif arrivals:
             for job in arrivals:
                 queue.add(queue.entry(job, system.now))
             arrivals.clear()

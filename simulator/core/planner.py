@@ -122,8 +122,8 @@ class CountPlanner:
                 self._last_take = self._block_starts[-1] if self._block_starts else -inf
 
     def clear(self) -> None:
-        while self.bookings:
-            self.cancel(next(iter(self.bookings)))
+        for job in [*self.bookings]:
+            self.cancel(job)
 
     def take(
         self, job: JobView, row: int, limit: float, nodes: Sequence[int] | None, nice: int, extra: bool
@@ -202,7 +202,9 @@ class CountPlanner:
         """The earliest time from which `claim` slots stay free for `limit`, or until `latest`."""
         now = after if after > self.now else self.now
         spare = self.free - claim
-        start, until = (now, min(now + limit, latest)) if spare >= 0 else (latest, latest)
+        start = until = latest
+        if spare >= 0:
+            start, until = now, min(now + limit, latest)
         for time, taken in self._changes:
             if time >= until:
                 break
