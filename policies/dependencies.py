@@ -50,7 +50,8 @@ class Dependencies(Layer):
 
     def on_submit(self, job: JobView) -> None:
         if job.depends and job.attempt == 1:
-            self._terms[job] = self._parse(job)
+            if job not in self._terms:
+                self._terms[job] = self._parse(job)
             self._system.hold(job, "dependency")
             self._to_check.append(job)
         elif job.eligible > self._system.now and job.attempt == 1:
@@ -58,6 +59,19 @@ class Dependencies(Layer):
         else:
             self._pass_on(job)
         self._unfinished[str(job.id)] = job
+
+    def note_hidden(self, job: JobView) -> None:
+        """A layer around this one keeps the job for now. Others may depend on it all the same."""
+        if job.depends and job.attempt == 1:
+            self._terms[job] = self._parse(job)
+        self._unfinished[str(job.id)] = job
+
+    def note_hidden_starts(self, system: SystemView) -> None:
+        """A layer around this one has started jobs, for which others may have waited."""
+        if self._awaited_starts:
+            self._note_decisions(system)
+            if self._to_check:
+                self.schedule(system)
 
     def on_end(self, job: JobView) -> None:
         self._note_finished(job)
