@@ -1,6 +1,6 @@
 """How often `compare` finds a difference where there is none: `random` against itself under another seed.
 
-python benchmarks/intervals.py [--trials N]
+python -m benchmarks.intervals [--trials N]
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""The CPU time and size of a run's report: python benchmarks/report.py LOG_OR_NUMBER_OF_JOBS..."""
+"""The CPU time and size of a run's report: python -m benchmarks.report LOG_OR_NUMBER_OF_JOBS..."""
 
 import sys
 import tempfile

@@ -1,6 +1,6 @@
 """How a sweep's throughput grows from one process to two. It measures wall time, so it needs two idle cores.
 
-python benchmarks/sweep.py [LOG] [--points N] [--repeats N]
+python -m benchmarks.sweep [LOG] [--points N] [--repeats N]
 """
 
 import argparse

@@ -9,7 +9,6 @@ Every run is also audited: no job is lost or starts early, and no node or reserv
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
@@ -23,6 +22,7 @@ from simulator.core.schedule import Schedule
 from simulator.experiments.check.decisions import first_difference
 from simulator.experiments.plugins import make_policy, policy_label
 from simulator.experiments.run import simulate
+from simulator.experiments.study_settings import fresh_copy
 from workloads import InputError, Workload
 from workloads.errors import suggestion
 from workloads.seeds import random_stream
@@ -56,8 +56,7 @@ class _Case:
 
     def run(self) -> Schedule:
         workload = Workload.from_columns(dict(zip(_Job._fields, zip(*self.jobs, strict=True), strict=True)))
-        policy = self.policy if isinstance(self.policy, str) else copy.deepcopy(self.policy)
-        return simulate(workload, policy, cluster=self.cluster, seed=self.seed).schedule
+        return simulate(workload, fresh_copy(self.policy), cluster=self.cluster, seed=self.seed).schedule
 
     def starts(self) -> dict[int, float]:
         """Each job's first start, by id."""
@@ -154,7 +153,7 @@ def assert_property(policy: PolicySpec, name: str, *, examples: int = 100, seed:
 def assert_same_schedule(policy: PolicySpec, reference: PolicySpec, *, examples: int = 100, seed: int = 0) -> None:
     """Like `assert_property`, for the property that a policy starts every job when `reference` does."""
     __tracebackhide__ = True
-    make_policy(reference)
+    make_policy(fresh_copy(reference))
     breach = partial(_differs_from, reference)
     _search(policy, f"same schedule as {policy_label(reference)}", _Property(breach), examples, seed)
 
@@ -167,7 +166,7 @@ def _search(policy: PolicySpec, name: str, wanted: _Property, examples: int, see
     __tracebackhide__ = True
     if examples < 1:
         raise InputError("`examples` must be at least 1.")
-    make_policy(policy)  # one that cannot be loaded has broken no property
+    make_policy(fresh_copy(policy))  # one that cannot be loaded has broken no property
     rng = random_stream(seed, "policy tests")
     for _ in range(examples):
         case = _Case(policy, _draw_jobs(rng, wanted.exact_limits), {"nodes": _NODES, **wanted.cluster}, seed)

@@ -20,7 +20,13 @@ from workloads import InputError
 @config_argument
 @policy_option
 @run_options
-@click.option("--baseline", required=True, type=click.Path(file_okay=False, path_type=Path), help="A result folder.")
+@click.option(
+    "--baseline",
+    required=True,
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="A result folder.",
+)
 @click.option("--update", is_flag=True, help="Make this run the baseline.")
 @click.option(
     "--tolerance",
@@ -30,7 +36,7 @@ from workloads import InputError
     help="Such as mean_wait=2% or max_wait=1h. With none, the schedule must be the same.",
 )
 @click.option("--junit", type=click.Path(dir_okay=False, path_type=Path), help="Also write JUnit XML to this file.")
-@click.option("--json", "as_json", is_flag=True, help="Print the outcome as JSON.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 def command(
     config: Path | None,
     policy: str | None,

@@ -23,11 +23,13 @@ _MOST_GROUPS = 8
 @click.argument("configs", metavar="[CONFIG]...", nargs=-1, type=click.Path(dir_okay=False, path_type=Path))
 @click.option("--policy", "policies", multiple=True, metavar="NAME|FILE.py:Class", help="Repeat it for each policy.")
 @run_options
-@click.option("--replications", type=click.IntRange(min=1), help="Workloads to run each variant on. By default, 10.")
-@click.option("--workers", type=click.IntRange(min=1), help="Processes to use. By default, one for each core.")
-@click.option("--out", type=click.Path(file_okay=False, path_type=Path), help="By default, results/compare-NAME.")
+@click.option("--replications", type=click.IntRange(min=1), metavar="N", help="Runs of each variant. Default: 10.")
+@click.option("--workers", type=click.IntRange(min=1), metavar="N", help="Local processes. Default: one for each core.")
+@click.option(
+    "--out", type=click.Path(file_okay=False, path_type=Path), metavar="DIR", help="Default: results/compare-NAME."
+)
 @click.option("--no-report", is_flag=True, help="Write no plots or report.")
-@click.option("--json", "as_json", is_flag=True, help="Print comparison.json in place of the tables.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 def command(
     configs: tuple[Path, ...],
     policies: tuple[str, ...],

@@ -7,14 +7,14 @@ from typing import Any
 import click
 
 from simulator.cli.run import default_folder
-from simulator.cli.run_options import policy_option, run_options, with_policy
+from simulator.cli.run_options import config_argument, policy_option, run_options, with_policy
 from simulator.cli.terminal import print_json, print_line, print_table, print_warning, progress_bar
 from simulator.experiments.folders import writing_folder
 from simulator.experiments.study_tables import rows_of
 from simulator.experiments.sweep.finding import describe_point
 from simulator.experiments.sweep.result import Sweep, sweep_document, write_sweep
 from simulator.experiments.sweep.run import sweep
-from simulator.report.wording import figure_label, format_figure
+from simulator.report.wording import figure_label, format_figure, key_labels
 
 _METRICS = ("mean_wait", "p95_wait", "mean_bounded_slowdown", "utilization")
 _MOST_ROWS = 30
@@ -22,16 +22,18 @@ _MOST_FAILURES = 10
 
 
 @click.command("sweep")
-@click.argument("config", type=click.Path(dir_okay=False, path_type=Path))
+@config_argument
 @policy_option
 @run_options
-@click.option("--workers", type=click.IntRange(min=1), help="Local processes. By default, one for each core.")
+@click.option("--workers", type=click.IntRange(min=1), metavar="N", help="Local processes. Default: one for each core.")
 @click.option("--dask", metavar="ADDRESS", help="Run on the Dask cluster whose scheduler is here.")
-@click.option("--out", type=click.Path(file_okay=False, path_type=Path), help="By default, results/sweep-CONFIG.")
+@click.option(
+    "--out", type=click.Path(file_okay=False, path_type=Path), metavar="DIR", help="Default: results/sweep-NAME."
+)
 @click.option("--no-report", is_flag=True, help="Write no plots or report.")
-@click.option("--json", "as_json", is_flag=True, help="Print sweep.json in place of the table.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 def command(
-    config: Path,
+    config: Path | None,
     policy: str | None,
     settings: dict[str, Any],
     workers: int | None,
@@ -42,9 +44,13 @@ def command(
 ) -> None:
     """Run the grid in a config's `sweep` section. Run it again to resume. If a point fails, the exit status is 1."""
     log = settings.get("workload.trace")
-    out = out or default_folder("sweep", config.stem, Path(log[0]).name if isinstance(log, tuple) else "")
+    out = out or default_folder(
+        "sweep", config.stem if config else "", Path(log[0]).name if isinstance(log, tuple) else ""
+    )
     with progress_bar("Sweeping") as progress:
-        result = sweep(config, with_policy(policy, settings), workers=workers, dask=dask, out=out, progress=progress)
+        result = sweep(
+            config or {}, with_policy(policy, settings), workers=workers, dask=dask, out=out, progress=progress
+        )
     if not no_report:
         from simulator.report.sweep_report import write_sweep_report
 
@@ -70,7 +76,8 @@ def _print_sweep(result: Sweep) -> None:
         for point in points
     ]
     title = f"The first {len(rows)} of {len(result.table):,} points" if len(rows) < len(result.table) else "All points"
-    print_table(title, (*result.keys, *map(figure_label, _METRICS)), rows, text_columns=len(result.keys))
+    header = (*key_labels(result.keys).values(), *map(figure_label, _METRICS))
+    print_table(title, header, rows, text_columns=len(result.keys))
     for line in result.assumed:
         print_line(line)
     if result.reused:

@@ -1,16 +1,21 @@
-"""The config sections of `compare` and `check`."""
+"""What a study is given: the config sections of `compare` and `check`, and dotted keys and objects from Python."""
 
 from __future__ import annotations
 
+import copy
 import math
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 
 import msgspec
+import numpy as np
 
+from simulator.core.policy import Policy
 from workloads import InputError
 from workloads.settings import Duration, Settings
 from workloads.units import MINUTE, WEEK, parse_duration
+
+Given = TypeVar("Given")
 
 
 class CompareSettings(Settings, frozen=True):
@@ -55,6 +60,38 @@ class CheckSettings(Settings, frozen=True):
     def __post_init__(self) -> None:
         for metric, given in self.tolerances.items():
             Tolerance.parse(metric, given)
+
+
+def is_of_a_study(key: str) -> bool:
+    """Whether a dotted key says how to sweep, compare or check, and so has no effect on one run."""
+    return key.partition(".")[0] in ("sweep", "compare", "check")
+
+
+def plain_data(value: Any) -> Any:
+    """A config or settings as YAML could hold them. A grid is often made with `range` or NumPy."""
+    if isinstance(value, Mapping):
+        return {key: plain_data(item) for key, item in value.items()}
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, list | tuple | range):
+        return [plain_data(item) for item in value]
+    if isinstance(value, Policy) or callable(value):
+        name = getattr(value, "__name__", type(value).__name__)
+        raise InputError(
+            f'A config cannot hold an object such as {name}. Put it in a file, and write "FILE.py:{name}".'
+        )
+    return value
+
+
+def fresh_copy(policy: Given) -> Given:
+    """So that no run sees what an earlier one left in a policy object."""
+    try:
+        return copy.deepcopy(policy)
+    except (TypeError, copy.Error) as error:
+        raise InputError(
+            f"Each run needs its own copy of the policy, which failed: {error}. Make that part in `begin`, or give "
+            'the policy as "FILE.py:Class".'
+        ) from None
 
 
 def outer_keys_first(settings: Mapping[str, Any]) -> dict[str, Any]:

@@ -14,6 +14,9 @@ import msgspec
 from simulator.experiments.config import Config
 from simulator.experiments.config_files import config_data
 from simulator.experiments.folders import finish_pending
+from simulator.experiments.result import Result
+from simulator.metrics.fidelity import fidelity
+from simulator.metrics.window import Window
 from workloads import InputError
 from workloads.csv_text import write_csv
 
@@ -37,9 +40,12 @@ def figures_of(summary: Mapping[str, Any]) -> dict[str, float | None]:
     return {name: value for name, value in found.items() if value is None or is_number(value)}
 
 
-def is_about_the_record(warning: str) -> bool:
-    """Whether it says that a run is unlike the log, as a run that changes something on purpose must be."""
-    return warning.startswith("This run is far from the log")
+def warnings_about_the_record(result: Result) -> list[str]:
+    """Those that say that a run is unlike the log, as a run that changes something on purpose must be."""
+    if "fidelity" not in result.summary or not result.summary["warnings"]:
+        return []
+    against_record = fidelity(result.schedule, Window(*result.schedule.window))
+    return against_record["warnings"] if against_record else []
 
 
 def is_number(value: object) -> bool:

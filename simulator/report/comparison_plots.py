@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from simulator.experiments.compare.result import Comparison
+from simulator.experiments.compare.tables import smallest_size
 from simulator.report.comparison_tables import MAIN_METRICS
 from simulator.report.style import COLOURS, GREY, distinct, duration_unit, label_rows, legend_above, new_figure, plain
 from simulator.report.wording import figure_label
@@ -74,7 +75,7 @@ def sizes_figure(comparison: Comparison, variants: Sequence[str]) -> Figure | No
     """The mean wait of each size class. None unless there are several, and some wait."""
     table = comparison.groups
     table = table[table["variant"].isin(variants) & (table["by"] == "size") & (table["metric"] == "mean_wait")]
-    sizes = sorted(set(table["group"]), key=lambda size: int(size.rstrip("+").partition("-")[0]))
+    sizes = sorted(set(table["group"]), key=smallest_size)
     if len(sizes) < 2 or not (longest := table[["baseline", "value"]].to_numpy().max()):
         return None
     waits = table.pivot(index="group", columns="variant", values="value")

@@ -6,7 +6,10 @@ from typing import Any
 from simulator.report.wording import counted, machine_sentence
 from workloads.units import format_duration
 
-NO_RECORD = "These jobs have no recorded start times, so the simulation cannot be set against what really happened."
+NO_RECORD = (
+    "The simulation cannot be set against what really happened: these jobs have no recorded start times, "
+    "or a transform has changed the jobs."
+)
 
 
 def run_title(summary: Mapping[str, Any]) -> str:

@@ -4,10 +4,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from simulator.experiments.drain import analyze_drains
 from simulator.experiments.result import Result
+from simulator.experiments.study_tables import config_as_json
 from simulator.metrics.window import Window
 from simulator.report.cpu_plot import cpu_figures
 from simulator.report.drain_plot import drain_figure
@@ -47,7 +46,7 @@ def run_page(result: Result) -> Page:
             "What was skipped or assumed": [
                 Items([line.strip() for line in account_of_jobs(summary)]),
                 provenance(summary),
-                config_listing("The config", msgspec.json.decode(msgspec.json.encode(result.config))),
+                config_listing("The config", config_as_json(result.config)),
             ],
         },
     )

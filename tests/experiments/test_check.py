@@ -107,6 +107,23 @@ def test_names_stay_text_in_junit_and_the_terminal(schedsim, tmp_path):
     assert "job <script>[red]\\x1b]]> starts" in failures("j.xml")["schedule"]
 
 
+def test_a_baseline_holds_when_it_moves_with_its_log_and_policy(schedsim, stored, tmp_path, monkeypatch):
+    (tmp_path / "checkout").mkdir()
+    for name in ("log.csv", "own.py", "base"):
+        Path(name).rename(tmp_path / "checkout" / name)
+    monkeypatch.chdir("checkout")
+    document = json.loads(stored("--json").stdout)
+    assert (document["passed"], document["changes"]) == (True, [])
+
+
+def test_an_update_replaces_nothing_but_a_run(stored):
+    Path("base/notes.txt").write_text("mine")
+    stored("--update")
+    assert Path("base/notes.txt").read_text() == "mine"
+    Path("base/comparison.json").write_text("{}")
+    assert "holds a comparison" in stored("--update", status=2).stderr
+
+
 def against(folder, before, after):
     assert check(before, folder, update=True)
     assert check(before, folder)

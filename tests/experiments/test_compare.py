@@ -1,5 +1,6 @@
 import json
 import math
+import threading
 
 import numpy as np
 import pandas as pd
@@ -165,6 +166,28 @@ def test_a_policy_object_starts_each_run_afresh():
     assert comparison.summaries["OneUse"]["mean_wait"] == simulate(BUSY, "fifo").summary["mean_wait"]
 
 
+class Locked(Policy):
+    def __init__(self):
+        self.lock = threading.Lock()
+
+    def schedule(self, system):
+        pass
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"policies": ["fifo", Locked()]}, "its own copy of the policy"),
+        ({"policies": ["easy", Locked()], "settings": {"policy.depth": 2}}, "holds an object"),
+        ({"variants": {"a": {}, "b": {"policy": Locked()}}}, "FILE.py:Locked"),
+        ({"variants": {"a": {}, "b": {"workload.trace": LOG}}}, "'b': the jobs are those of the Workload"),
+    ],
+)
+def test_what_python_can_pass_but_no_run_can_use_is_refused(given, message):
+    with pytest.raises(InputError, match=message):
+        compare(BUSY, **given, replications=np.int64(1), workers=1)
+
+
 def test_workers_change_nothing_and_the_folder_loads(tmp_path):
     alone, together = (compare(GENERATED, ["easy", "random"], replications=3, workers=count) for count in (1, 2))
     together.save(tmp_path)
@@ -177,15 +200,23 @@ def test_workers_change_nothing_and_the_folder_loads(tmp_path):
         load_comparison(tmp_path)
 
 
-@pytest.mark.parametrize("name", ["more-nodes", "easy-to-wfp", "weekly-maintenance"])
-def test_each_question_is_one_command_on_a_recorded_log(schedsim, name):
-    options = ("--trace", LOG, "--replications", 2, "--workers", 1, "--no-report", "--json")
-    # The log lasts minutes, so maintenance on its third day would change nothing.
-    soon = ("--set", "workload.transforms=[{scale_load: 0.001}]") if name == "weekly-maintenance" else ()
-    document = json.loads(schedsim("compare", example_config(name), *options, *soon).stdout)
-    baseline, other = document["configs"].values()
-    assert baseline != other
-    assert document["summaries"][document["variants"][0]]["input"]["name"] == LOG.stem
+@pytest.mark.parametrize(
+    ("name", "effects"),
+    [
+        ("more-nodes", {"mean_wait": "lower", "65-256": "lower"}),
+        # WFP's priority grows with a job's size, and falls with the cube of its limit: long jobs starve.
+        ("easy-to-wfp", {"max_wait": "higher", "65-256": "lower"}),
+        ("weekly-maintenance", {"mean_wait": "higher", "1": "higher"}),
+    ],
+)
+def test_each_question_of_the_guide_is_one_command_with_a_clear_answer(schedsim, name, effects):
+    schedsim("generate", "site.swf", "--jobs", 1500)
+    options = ("--trace", "site.swf", "--replications", 5, "--workers", 1, "--no-report", "--json")
+    document = json.loads(schedsim("compare", example_config(name), *options).stdout)
+    sizes = [found for found in document["groups"] if (found["by"], found["metric"]) == ("size", "mean_wait")]
+    verdicts = {found.get("group", found["metric"]): found["verdict"] for found in document["differences"] + sizes}
+    assert {key: verdicts[key] for key in effects} == effects
+    assert document["summaries"][document["variants"][0]]["input"]["name"] == "site"
     assert all(variant in document["finding"] for variant in document["variants"])
 
 
@@ -218,6 +249,8 @@ def test_names_stay_text(schedsim, tmp_path):
         (["--policy", "easy", "--policy", "wpf"], "Variant 'wpf'"),
         (["--set", "compare.variants={a: {}, b: {cluster.node: 3}}"], "compare.variants.b: cluster.node: unknown"),
         ([example_config("easy-to-wfp"), "--policy", "fifo"], "--policy would have no effect"),
+        (["--policy", "easy", "--policy", "wfp", "--set", "policy=sjf"], "replaces every --policy"),
+        (["--set", "compare.variants={a: {}, b: {compare.shake: 1s}}"], "compare.shake does not affect a run"),
         (["--policy", "easy", "--policy", "wfp", "--set", "compare.method=resample"], "compare.method: the period"),
     ],
 )

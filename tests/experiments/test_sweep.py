@@ -5,10 +5,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
-from simulator import run
+from simulator import Policy, run
 from simulator.experiments.plugins import installed_policies
 from simulator.experiments.sweep.inputs import package_digest
 from simulator.experiments.sweep.result import load_sweep
@@ -31,14 +32,6 @@ TWO_JOBS = {"workload": {"jobs": [{"run": 100, "nodes": 1, "repeat": 2}]}, "swee
 @pytest.fixture
 def study(tmp_path):
     return write_study(tmp_path)
-
-
-@pytest.fixture(scope="module")
-def undisturbed(tmp_path_factory):
-    """A study, and the folder of its sweep on one process."""
-    folder = tmp_path_factory.mktemp("study")
-    sweep(write_study(folder), workers=1, out=folder / "one")
-    return folder / "study.yaml", folder / "one"
 
 
 def edit(path, old, new):
@@ -75,7 +68,7 @@ def test_a_killed_sweep_leaves_no_worker_and_resumes(undisturbed, tmp_path, how)
     with trapped_sweep(study, tmp_path, "--workers", 1) as (process, worker, _):
         wait_for(lambda: len(stored_points(tmp_path)) == 2)
         process.send_signal(how)
-        assert process.wait(60) != 0
+        assert process.wait(60) == (130 if how == signal.SIGINT else -how)
     wait_for(lambda: has_ended(worker))
     assert sweep(study, workers=1, out=tmp_path).reused == 2
     assert tables(tmp_path) == tables(expected)
@@ -188,12 +181,30 @@ def test_failed_points_are_reported_and_lose_no_other(schedsim, study):
 def test_the_finding_and_the_warnings():
     config = {
         "workload": {"jobs": [{"run": 100, "nodes": 1, "repeat": 2}, {"submit": 500, "run": 1, "nodes": 2}]},
-        "sweep": {"policy.depth": [2], "policy": ["easy"], "cluster.nodes": [1, 2], "seed": [1, 2]},
+        "sweep": {
+            "policy.depth": [np.int64(2)],
+            "policy": ["easy"],
+            "cluster.nodes": np.arange(1, 3),
+            "seed": range(2),
+        },
     }
     result = sweep(config, workers=1)
     assert "lowest, 0.0 s, at policy.depth = 2, policy = easy, cluster.nodes = 2; and highest, 50.0 s" in result.finding
     assert result.assumed == ["1 rejected: larger than the machine (2 of 4 points)"]
     assert [warning[:24] for warning in result.warnings] == ["The points reject 0 to 1", "seed changes no figure. "]
+
+
+def test_a_grid_needs_no_config_and_says_once_that_it_is_unlike_the_record(schedsim):
+    Path("log.csv").write_text("submit,run,nodes,start\n0,100,1,0\n0,100,1,90000\n")
+    options = ("--trace", "log.csv", "--set", "sweep.cluster.nodes=[1,2]", "--workers", 1, "--no-report", "--json")
+    document = json.loads(schedsim("sweep", *options).stdout)
+    assert [(row["cluster.nodes"], row["mean_wait"]) for row in document["table"]] == [(1, 50), (2, 0)]
+    assert [warning[:31] for warning in document["warnings"]] == ["Every point is far from the log"]
+
+
+def test_a_policy_object_cannot_be_sent_to_workers():
+    with pytest.raises(InputError, match=r"FILE\.py:Easy"):
+        sweep(TWO_JOBS, {"sweep.policy": ["fifo", type("Easy", (Policy,), {"schedule": None})()]})
 
 
 def test_values_that_are_not_numbers_are_text(tmp_path):
@@ -209,6 +220,7 @@ def test_values_that_are_not_numbers_are_text(tmp_path):
     [
         (["--set", "sweep={}"], "nothing to sweep"),
         (["--set", "sweep={seed: []}"], "sweep.seed: the list is empty"),
+        (["--set", "sweep.seed=1"], "sweep.seed: give a list"),
         (["--set", "sweep={seed: [1, 1]}"], "given twice"),
         (["--set", "sweep={cluster.node: [1, 2]}"], "Did you mean 'nodes'?"),
         (["--seed", 4], "setting seed would have no effect"),
@@ -220,8 +232,8 @@ def test_bad_input_is_named(schedsim, study, options, message):
     assert message in schedsim("sweep", study, *options, status=2).stderr
 
 
-def test_a_local_sweep_does_not_import_dask(study):
-    script = f"from simulator.cli.sweep import *; sweep({str(study)!r}, workers=1); print(*sys.modules)"
+def test_a_local_sweep_does_not_import_dask():
+    script = f"from simulator.cli.sweep import *; sweep({TWO_JOBS}, workers=1); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert "simulator.experiments.sweep.run" in modules
     assert not {"dask", "distributed"} & set(modules)

@@ -54,20 +54,16 @@ def cluster(started):
     return started
 
 
-@pytest.fixture
-def study(tmp_path):
-    path = write_study(tmp_path)
-    sweep(path, workers=1, out=tmp_path / "local")
-    return path
+def test_workers_need_none_of_the_clients_files(cluster, undisturbed, tmp_path, request):
+    study, expected = undisturbed
+    request.addfinalizer(lambda: write_study(study.parent))
 
-
-def test_workers_need_none_of_the_clients_files(cluster, study, tmp_path):
     def remove_files(done, total):
         for name in ("log.csv", "mine.py"):
-            (tmp_path / name).unlink(missing_ok=True)
+            study.with_name(name).unlink(missing_ok=True)
 
-    assert sweep(study, dask=cluster.address, out=tmp_path / "dask", progress=remove_files).reused == 0
-    assert tables(tmp_path / "dask") == tables(tmp_path / "local")
+    assert sweep(study, dask=cluster.address, out=tmp_path, progress=remove_files).reused == 0
+    assert tables(tmp_path) == tables(expected)
 
 
 def test_failures_read_as_they_do_locally(cluster, tmp_path):
@@ -77,21 +73,23 @@ def test_failures_read_as_they_do_locally(cluster, tmp_path):
     assert tables(tmp_path / "dask") == tables(tmp_path / "local")
 
 
-def test_a_killed_worker_loses_nothing(cluster, study, tmp_path):
+def test_a_killed_worker_loses_nothing(cluster, undisturbed, tmp_path):
+    study, expected = undisturbed
     with trapped_sweep(study, tmp_path / "dask", "--dask", cluster.address) as (process, _, dask_worker):
         cluster.workers.pop(dask_worker).kill()
         assert process.wait(120) == 0
-    assert tables(tmp_path / "dask") == tables(tmp_path / "local")
+    assert tables(tmp_path / "dask") == tables(expected)
 
 
-def test_a_killed_sweep_resumes(cluster, study, tmp_path):
+def test_a_killed_sweep_resumes(cluster, undisturbed, tmp_path):
+    study, expected = undisturbed
     out = tmp_path / "dask"
     with trapped_sweep(study, out, "--dask", cluster.address) as (process, stopped_point, _):
         wait_for(lambda: stored_points(out))
         process.kill()
     wait_for(lambda: has_ended(stopped_point))
     assert 0 < sweep(study, dask=cluster.address, out=out).reused < POINTS
-    assert tables(out) == tables(tmp_path / "local")
+    assert tables(out) == tables(expected)
 
 
 def test_an_absent_scheduler_is_named(tmp_path, monkeypatch):

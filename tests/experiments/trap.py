@@ -60,7 +60,15 @@ def wait_for(condition):
 @contextmanager
 def running(module, *arguments):
     """A Python command in a process of its own, which does not outlive the block."""
-    command = [sys.executable, "-P", "-c", f"from {module} import main; main()", *map(str, arguments)]
+    # A shell that starts the tests in the background would pass on that Ctrl-C is ignored.
+    heed_interrupts = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
+    command = [
+        sys.executable,
+        "-P",
+        "-c",
+        f"{heed_interrupts}; from {module} import main; main()",
+        *map(str, arguments),
+    ]
     with subprocess.Popen(command) as process:
         try:
             yield process

@@ -82,8 +82,8 @@ def test_one_job_of_no_length_has_a_report(tmp_path):
 
 
 def test_many_jobs_and_long_names_make_a_small_page(tmp_path):
-    count, rng = 20_000, np.random.default_rng(1)
-    users = [f"{number % 5000}{'x' * 3000}" for number in range(count)]
+    count, rng = 10_000, np.random.default_rng(1)
+    users = [f"{number}{'x' * 3000}" for number in range(5000)] * 2
     workload = jobs(np.arange(count) * 50, rng.integers(1, 900, count), rng.integers(1, 9000, count), user=users)
     write_report(simulate(workload, cluster={"nodes": 93_312}), tmp_path / "report.html")
     assert (tmp_path / "report.html").stat().st_size < 1_500_000

@@ -16,7 +16,7 @@ from simulator.experiments.config_files import load_config
 from simulator.experiments.folders import finish_pending
 from simulator.experiments.result import Result, load_result
 from simulator.experiments.run import run
-from simulator.experiments.study_settings import Tolerance
+from simulator.experiments.study_settings import Tolerance, plain_data
 from simulator.experiments.study_tables import Row, figures_of
 from workloads import InputError
 from workloads.errors import suggestion
@@ -41,7 +41,9 @@ def check(
     folder = Path(baseline)
     if isinstance(source, Result) and settings:
         raise InputError("`settings` cannot change a finished result. Pass a config, or leave them out.")
-    config = source.config if isinstance(source, Result) else load_config(source, settings)
+    if not isinstance(source, str | Path | Mapping | Result):
+        raise InputError(f"check needs a config or the Result of a run, not a {type(source).__name__}.")
+    config = source.config if isinstance(source, Result) else load_config(plain_data(source), plain_data(settings))
     given = {**config.check.tolerances, **(tolerances or {})}
     limits = {metric: Tolerance.parse(metric, amount) for metric, amount in given.items()}
     stored = _stored(folder, update)
@@ -56,6 +58,9 @@ def check(
 
 
 def _stored(folder: Path, update: bool) -> Result | None:
+    for other in ("comparison", "sweep"):  # --update would replace it
+        if (folder / f"{other}.json").exists():
+            raise InputError(f"{folder} holds a {other}, and a baseline is a single run. Choose another folder.")
     try:
         finish_pending(folder)
         if not (folder / "summary.json").exists():

@@ -10,7 +10,7 @@ from simulator.experiments.compare.replications import Measurement
 from simulator.experiments.compare.tables import is_varied
 from simulator.experiments.compare.variants import Variant
 from simulator.experiments.study_settings import CompareSettings
-from simulator.experiments.study_tables import Row, figures_of, is_about_the_record
+from simulator.experiments.study_tables import Row, figures_of
 from workloads.units import format_duration
 
 _MOST_NAMED = 3
@@ -99,7 +99,7 @@ def cautions(runs: Mapping[str, Sequence[Measurement]], unlike: Sequence[str]) -
             )
         if (own := mean(name, "attempts.interrupted")) != (theirs := mean(baseline, "attempts.interrupted")):
             yield (
-                f'Under "{name}", {own} attempts a run were stopped before the job was done, against {theirs} under '
+                f'Under "{name}", the average run stops {own} attempts before the job is done, against {theirs} under '
                 f'"{baseline}". The waits do not show the work that this may cost.'
             )
         if len(runs[name]) > 1 and not is_varied(summaries[baseline], summaries[name]):
@@ -125,13 +125,11 @@ def distortion(as_given: Mapping[str, Any], shaken: Sequence[Measurement]) -> It
         )
 
 
-def run_warnings(summaries: Mapping[str, Mapping[str, Any]]) -> Iterator[str]:
-    """The runs' own warnings, each once. Only the baseline is meant to be like the record."""
-    baseline = next(iter(summaries))
+def run_warnings(as_given: Mapping[str, Measurement]) -> Iterator[str]:
+    """The runs' own warnings, each once."""
     whose: dict[str, list[str]] = {}
-    for name, summary in summaries.items():
-        for warning in summary["warnings"]:
-            if name == baseline or not is_about_the_record(warning):
-                whose.setdefault(warning, []).append(f'"{name}"')
+    for name, run in as_given.items():
+        for warning in run.warnings:
+            whose.setdefault(warning, []).append(f'"{name}"')
     for warning, names in whose.items():
-        yield warning if len(names) == len(summaries) else f"Under {', '.join(names)}: {warning}"
+        yield warning if len(names) == len(as_given) else f"Under {', '.join(names)}: {warning}"

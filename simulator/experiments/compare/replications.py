@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -16,9 +15,11 @@ from simulator.core.schedule import Schedule
 from simulator.experiments.compare.variants import Variant
 from simulator.experiments.config import Config, WorkloadSettings
 from simulator.experiments.plugins import make_policy
+from simulator.experiments.result import Result
 from simulator.experiments.run import Scenario, prepare, run_scenario
 from simulator.experiments.sources import read_workload
-from simulator.experiments.study_settings import CompareSettings
+from simulator.experiments.study_settings import CompareSettings, fresh_copy
+from simulator.experiments.study_tables import warnings_about_the_record
 from workloads import InputError, Workload
 from workloads.seeds import random_stream
 from workloads.transforms import apply_transforms
@@ -26,6 +27,7 @@ from workloads.transforms.rows import resubmitted
 
 AS_GIVEN = 0
 """The number of the replication that leaves the workload and the seeds as they are."""
+_NO_SOURCE = WorkloadSettings()
 
 
 class Draw(NamedTuple):
@@ -37,6 +39,8 @@ class Measurement(NamedTuple):
     summary: Mapping[str, Any]
     jobs: str
     """A digest of the jobs that ran, to tell whether two variants ran the same ones."""
+    warnings: Sequence[str]
+    """The run's own, if they are to be shown."""
 
 
 @dataclass(frozen=True)
@@ -68,12 +72,12 @@ class Replicator:
     def __call__(self, draw: Draw) -> Measurement:
         variant = self._setups[draw.variant].variant
         try:
-            policy = None if variant.policy is None else make_policy(copy.deepcopy(variant.policy))
+            policy = None if variant.policy is None else make_policy(fresh_copy(variant.policy))
             result = run_scenario(self.scenario(draw), policy=policy)
         except InputError as error:
             which = "" if draw.replication == AS_GIVEN else f", replication {draw.replication}"
             raise type(error)(f"Variant {variant.name!r}{which}: {error}") from None
-        return Measurement(result.summary, _digest_of_jobs(result.schedule))
+        return Measurement(result.summary, _digest_of_jobs(result.schedule), _warnings(draw, result))
 
     def scenario(self, draw: Draw) -> Scenario:
         setup = self._setups[draw.variant]
@@ -84,6 +88,10 @@ class Replicator:
 
     def _set_up(self, variant: Variant, workload: Workload | None) -> _Setup:
         try:
+            if workload is not None and replace(variant.config.workload, transforms=(), timezone=None) != _NO_SOURCE:
+                raise InputError(
+                    "the jobs are those of the Workload, so only `transforms` can be set under `workload`."
+                )
             source = self._read(variant.config.workload) if workload is None else workload
             given = prepare(replace(variant.config, seed=self._seed), source)
             make_policy(given.config.policy if variant.policy is None else variant.policy)  # fail before any run
@@ -120,6 +128,14 @@ class Replicator:
         submit = varied["submit"].copy()
         submit[np.argmin(submit)] = jobs["submit"].min()
         return resubmitted(varied, submit)
+
+
+def _warnings(draw: Draw, result: Result) -> list[str]:
+    """Those of the runs on the workload as given. Only the baseline is meant to be like the record."""
+    if draw.replication != AS_GIVEN:
+        return []
+    expected = warnings_about_the_record(result) if draw.variant else []
+    return [warning for warning in result.summary["warnings"] if warning not in expected]
 
 
 def _derived(seed: int, purpose: str) -> int:

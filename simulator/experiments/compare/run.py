@@ -14,7 +14,7 @@ from simulator.experiments.compare.result import DIFFERENCE_COLUMNS, GROUP_COLUM
 from simulator.experiments.compare.tables import difference_rows, group_rows, run_rows
 from simulator.experiments.compare.variants import ConfigSource, PolicyChoice, Variant, make_variants
 from simulator.experiments.config import Config
-from simulator.experiments.study_settings import CompareSettings
+from simulator.experiments.study_settings import CompareSettings, plain_data
 from simulator.experiments.study_tables import Row, config_as_json, frame_of
 from simulator.experiments.study_workers import WorkerLostError, in_workers, worker_count
 from workloads import InputError, Workload
@@ -41,7 +41,7 @@ def compare(
     workload = source if isinstance(source, Workload) else None
     given = {"compare.variants": variants, "compare.replications": replications}
     overrides = {key: value for key, value in given.items() if value is not None} | dict(settings or {})
-    compared, section = make_variants(_configs_in(source), policies, overrides)
+    compared, section = make_variants(_configs_in(source), policies, plain_data(overrides))
     replicator = Replicator(compared, section, workload)
     numbers = sorted({AS_GIVEN, *_numbers(section)})
     draws = [Draw(variant, number) for number in numbers for variant in range(len(compared))]
@@ -69,12 +69,13 @@ def _assemble(
 ) -> Comparison:
     names, numbers = [variant.name for variant in compared], _numbers(section)
     runs = {name: [measured[Draw(index, number)] for number in numbers] for index, name in enumerate(names)}
-    as_given = {name: measured[Draw(index, AS_GIVEN)].summary for index, name in enumerate(names)}
+    as_given = {name: measured[Draw(index, AS_GIVEN)] for index, name in enumerate(names)}
     unlike = [name for name in names if [run.jobs for run in runs[name]] != [run.jobs for run in runs[names[0]]]]
     by_run, differences, groups = _tables(runs, section.confidence)
     method = section.method if section.replications > 1 else "none"
-    distorted = distortion(as_given[names[0]], runs[names[0]]) if method == "shake" and not generated else ()
-    levels = [level(as_given[names[0]], runs[names[0]])] if section.replications > 1 else []
+    plain, varied = as_given[names[0]].summary, runs[names[0]]
+    distorted = distortion(plain, varied) if method == "shake" and not generated else ()
+    levels = [level(plain, varied)] if section.replications > 1 else []
     return Comparison(
         finding=finding(names[0], differences, section.confidence, unlike),
         variants=names,
@@ -84,7 +85,7 @@ def _assemble(
         runs=frame_of(by_run),
         differences=frame_of(differences, DIFFERENCE_COLUMNS),
         groups=frame_of(groups, GROUP_COLUMNS),
-        summaries={name: _without_groups(summary) for name, summary in as_given.items()},
+        summaries={name: _without_groups(run.summary) for name, run in as_given.items()},
         configs=dict(zip(names, map(config_as_json, configs), strict=True)),
         assumed=assumptions(compared, section, generated) + levels,
         warnings=[*cautions(runs, unlike), *distorted, *run_warnings(as_given)],

@@ -45,7 +45,7 @@ def group_rows(name: str, baseline: Summaries, variant: Summaries, confidence: f
     for by in _GROUPINGS:
         groups = _paired_groups(f"by_{by}", baseline, variant)
         jobs = {group: fmean(before["jobs"] for before, _ in pairs) for group, pairs in groups.items()}
-        order = sorted(jobs, key=_smallest_size) if by == "size" else sorted(jobs, key=jobs.__getitem__, reverse=True)
+        order = sorted(jobs, key=smallest_size) if by == "size" else sorted(jobs, key=jobs.__getitem__, reverse=True)
         for metric in _GROUP_METRICS:
             paired = {
                 group: Paired.of([(before[metric], after[metric]) for before, after in groups[group]], varied=varied)
@@ -68,5 +68,5 @@ def _paired_groups(section: str, baseline: Summaries, variant: Summaries) -> dic
     return groups
 
 
-def _smallest_size(size_class: str) -> float:
+def smallest_size(size_class: str) -> int:
     return int(size_class.rstrip("+").partition("-")[0])

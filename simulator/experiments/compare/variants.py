@@ -14,7 +14,7 @@ from simulator.core.policy import Policy
 from simulator.experiments.config import Config
 from simulator.experiments.config_files import load_config, with_settings
 from simulator.experiments.plugins import policy_label
-from simulator.experiments.study_settings import CompareSettings, outer_keys_first
+from simulator.experiments.study_settings import CompareSettings, is_of_a_study, outer_keys_first
 from workloads import InputError
 
 ConfigSource = str | Path | Mapping[str, Any]
@@ -33,6 +33,8 @@ def make_variants(
     sources: Sequence[ConfigSource], policies: Sequence[PolicyChoice], settings: Mapping[str, Any]
 ) -> tuple[list[Variant], CompareSettings]:
     """The variants, each named by what sets it apart, and the first config's `compare` section."""
+    if policies and "policy" in settings:
+        raise InputError("--set policy replaces every --policy, so they would have no effect. Remove one.")
     variants: list[Variant] = []
     sections: list[CompareSettings] = []
     choices: Sequence[PolicyChoice | None] = list(policies) or [None]
@@ -44,6 +46,8 @@ def make_variants(
             label = policy_label(policy) if len(policies) > 1 else ""
             for own_name, config in _named_in(base, settings, policy is not None):
                 name = ", ".join(filter(None, (source_name, label, own_name)))
+                if held is not None and config.policy != spec:
+                    raise InputError(f"{spec} holds an object, which `policy.*` keys cannot change. Remove them.")
                 variants.append(Variant(_unused(name, variants), config, held))
     if len(variants) < 2:
         raise InputError(
@@ -76,6 +80,8 @@ def _named_in(base: Config, settings: Mapping[str, Any], policy_given: bool) -> 
         changes = given or {}
         if policy_given and "policy" in changes:
             raise InputError(f"The variant {name!r} sets the policy, so --policy would have no effect. Remove one.")
+        for key in filter(is_of_a_study, changes):
+            raise InputError(f"compare.variants.{name}: {key} does not affect a run. Remove it.")
         # A variant that replaces `policy` must not drop the `policy.depth` that was set for all.
         within = {key: value for key, value in settings.items() if key.startswith(tuple(f"{own}." for own in changes))}
         try:

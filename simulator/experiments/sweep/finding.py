@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import chain, filterfalse
 from statistics import fmean
 
-from simulator.experiments.study_tables import Row, is_about_the_record
+from simulator.experiments.study_tables import Row
 from simulator.experiments.sweep.point import Outcome
 from workloads.units import format_duration
 
@@ -60,10 +59,9 @@ def cautions(ran: Ran) -> Iterator[str]:
         if _changes_nothing(key, ran):
             hint = " To vary a recorded log by seed, add the transform `shake`." if key == "seed" else ""
             yield f"{key} changes no figure.{hint}"
-    warnings = [dict.fromkeys(outcome.warnings) for _, outcome in ran]
-    if all(any(map(is_about_the_record, lines)) for lines in warnings):
+    if all(outcome.unlike_the_record for _, outcome in ran):
         yield "Every point is far from the log's recorded waits. If one is your real set-up, run it alone to see why."
-    yield from _with_reach(Counter(filterfalse(is_about_the_record, chain(*warnings))), len(ran))
+    yield from _with_reach(Counter(line for _, outcome in ran for line in dict.fromkeys(outcome.warnings)), len(ran))
 
 
 def _changes_nothing(key: str, ran: Ran) -> bool:

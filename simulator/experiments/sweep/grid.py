@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,8 +12,14 @@ import yaml
 from msgspec.structs import replace
 
 from simulator.experiments.config import Config
-from simulator.experiments.config_files import config_data, map_paths, with_settings
-from simulator.experiments.study_settings import CheckSettings, CompareSettings, outer_keys_first
+from simulator.experiments.config_files import config_data, load_config, map_paths, with_settings
+from simulator.experiments.study_settings import (
+    CheckSettings,
+    CompareSettings,
+    is_of_a_study,
+    outer_keys_first,
+    plain_data,
+)
 from simulator.experiments.study_tables import Row, is_number
 from workloads import InputError
 
@@ -25,6 +31,17 @@ class Point(NamedTuple):
     """Its value of each swept key, as the table shows it."""
     config: Row | InputError
     """Its whole config as plain data, or why these values make none."""
+
+
+def load_grid(source: str | Path | Mapping[str, Any], settings: Mapping[str, Any]) -> Config:
+    """The config with `settings` applied. In `sweep.cluster.scale`, all that follows `sweep.` is the key to sweep."""
+    settings = plain_data(settings)
+    axes = {key.removeprefix("sweep."): values for key, values in settings.items() if key.startswith("sweep.")}
+    others = {key: value for key, value in settings.items() if not key.startswith("sweep.")}
+    for key in (key for key, values in axes.items() if not isinstance(values, list)):
+        raise InputError(f"sweep.{key}: give a list of values, such as [1, 2].")
+    config = load_config(plain_data(source), others)
+    return with_settings(config, {"sweep": config.sweep | axes})
 
 
 def grid_points(config: Config, fixed: Collection[str] = ()) -> list[Point]:
@@ -44,11 +61,11 @@ def grid_points(config: Config, fixed: Collection[str] = ()) -> list[Point]:
 
 def _check_grid(grid: dict[str, tuple[Any, ...]], fixed: Collection[str]) -> None:
     if not grid:
-        raise InputError("The config has nothing to sweep. Add a section such as `sweep: {policy: [easy, wfp]}`.")
+        raise InputError("The config has nothing to sweep. Add a `sweep` section, or --set sweep.policy=[easy,wfp].")
     for key, values in grid.items():
         if not values:
             raise InputError(f"sweep.{key}: the list is empty. Give it values, or remove it.")
-        if key.partition(".")[0] in ("sweep", "compare", "check"):
+        if is_of_a_study(key):
             raise InputError(f"sweep.{key}: this key does not affect a run. Remove it.")
         for lost in (name for name in fixed if f"{name}.".startswith(f"{key}.")):
             raise InputError(f"The config sweeps {key}, so setting {lost} would have no effect. Remove one of them.")

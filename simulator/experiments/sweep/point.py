@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
 from functools import cache
-from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
 from simulator.experiments.config import Config
 from simulator.experiments.config_files import load_config, map_paths
+from simulator.experiments.result import Result
 from simulator.experiments.run import prepare, run_scenario
 from simulator.experiments.sources import read_workload
-from simulator.experiments.study_tables import Row, figures_of
+from simulator.experiments.study_tables import Row, figures_of, warnings_about_the_record
 from simulator.experiments.sweep.inputs import OpenedFiles, digest_of, environment, file_digest, package_digest
 from workloads import InputError, Workload
 
@@ -43,6 +42,8 @@ class Outcome(msgspec.Struct, frozen=True):
     """The jobs that were skipped, rejected or noted, by reason."""
     assumed: list[str] = []
     warnings: list[str] = []
+    unlike_the_record: bool = False
+    """It stands for the warnings that say so, which would differ in each point."""
     also_read: dict[str, str] | None = None
     """The digests of the files that it read and the config does not name. None if the outcome must not be reused."""
 
@@ -59,7 +60,7 @@ def run_point(task: Task) -> Outcome:
     _check_inputs(task)
     try:
         config = load_config(map_paths(task.config, lambda path: task.copies.get(path, path)))
-        outcome = _outcome(run_scenario(prepare(config, _log(task, config))).summary, task)
+        outcome = _outcome(run_scenario(prepare(config, _log(task, config))), task)
     except (Exception, SystemExit) as error:
         text = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
         outcome = Outcome(error=_with_own_paths(text, task))
@@ -91,13 +92,15 @@ def _log(task: Task, config: Config) -> Workload | None:
     return _last_log[key]
 
 
-def _outcome(summary: Mapping[str, Any], task: Task) -> Outcome:
+def _outcome(result: Result, task: Task) -> Outcome:
+    summary, about_the_record = result.summary, warnings_about_the_record(result)
     fates = {"skipped": "skipped", "rejected": "rejected", "notes": "noted"}
     return Outcome(
         figures=json.loads(json.dumps(figures_of(summary))),  # a policy's figure may be a NumPy float
         counts={f"{fate}: {why}": count for key, fate in fates.items() for why, count in summary[key].items()},
         assumed=[_with_own_paths(line, task) for line in summary["assumed"]],
-        warnings=[_with_own_paths(line, task) for line in summary["warnings"]],
+        warnings=[_with_own_paths(line, task) for line in summary["warnings"] if line not in about_the_record],
+        unlike_the_record=bool(about_the_record),
     )
 
 

@@ -10,11 +10,10 @@ from typing import Any
 
 from simulator.core.engine import Progress
 from simulator.experiments.config import Config
-from simulator.experiments.config_files import load_config
 from simulator.experiments.study_tables import config_as_json, frame_of
 from simulator.experiments.study_workers import WorkerLostError, in_workers, worker_count
 from simulator.experiments.sweep.finding import assumptions, cautions, describe_point, finding
-from simulator.experiments.sweep.grid import Point, grid_points
+from simulator.experiments.sweep.grid import Point, grid_points, load_grid
 from simulator.experiments.sweep.inputs import named_files, package_digest, packages_behind
 from simulator.experiments.sweep.point import Outcome, Task, run_point
 from simulator.experiments.sweep.result import Sweep
@@ -40,7 +39,7 @@ def sweep(
         raise InputError("--workers counts local processes, so it has no effect with --dask. Remove one of them.")
     if not isinstance(config, str | Path | Mapping):
         raise InputError(f"sweep needs a YAML file or a mapping, not a {type(config).__name__}.")
-    loaded = load_config(config, settings)
+    loaded = load_grid(config, settings or {})
     points = grid_points(loaded, settings or ())
     store = PointStore(None if out is None else Path(out))
     digest_once = cache(package_digest)
