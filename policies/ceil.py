@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from hashlib import blake2b
-from heapq import heappop, heappush
+from heapq import heapify, heappop, heappush
 from math import inf
 from typing import Annotated, Any
 
@@ -11,7 +11,9 @@ import msgspec
 import numpy as np
 
 from policies.classic import wfp
+from policies.dependencies import Dependencies
 from policies.figures import mean_or_none, submitted_in_window
+from policies.stack import find_in
 from simulator import JobView, Layer, Policy, Schedule, SystemView
 from workloads import InputError
 from workloads.settings import Duration, Share
@@ -44,6 +46,7 @@ class Ceil(Layer):
             raise InputError("policy: `margin` must not be longer than `patience`, or no job is ever postponed.")
         self.ceiling = _STUDY_CEILING if ceiling is True else ceiling or 1.0
         super().__init__(base or wfp())
+        self._dependencies = find_in(self.base, Dependencies)
         self._postponable = postponable
         self._postpone = postpone
         self._low = low
@@ -76,6 +79,8 @@ class Ceil(Layer):
         if patient and self._postpone:
             self._system.hold(job, "postponed")
             heappush(self._postponed, (expected_end - job.limit - self._margin, job.index, self._system.now, job))
+            if self._dependencies:
+                self._dependencies.note_hidden(job)
         else:
             self.base.on_submit(job)
 
@@ -101,6 +106,10 @@ class Ceil(Layer):
         jobs = []
         while self._postponed and self._postponed[0][0] <= due_by:
             jobs.append(heappop(self._postponed)[1:])
+        if wholes := {job.part_of for _, _, job in jobs if job.part_of}:  # a job's parts stay together
+            jobs += [entry[1:] for entry in self._postponed if entry[3].part_of in wholes]
+            self._postponed = [entry for entry in self._postponed if entry[3].part_of not in wholes]
+            heapify(self._postponed)
         for index, since, job in sorted(jobs):
             self._released[index] = (condition, self._system.now - since)
             self._system.release(job)
@@ -131,6 +140,6 @@ class Ceil(Layer):
 
 
 def _draw(seed: int, job: JobView) -> float:
-    """An even draw from [0, 1) that no other job and no order of events can shift."""
-    digest = blake2b(f"postponable {seed} {job.id}".encode(errors="replace"), digest_size=6).digest()
+    """An even draw from [0, 1) that no other job and no order of events can shift. A job's parts share one."""
+    digest = blake2b(f"postponable {seed} {job.part_of or job.id}".encode(errors="replace"), digest_size=6).digest()
     return int.from_bytes(digest) / (1 << 48)

@@ -9,8 +9,11 @@ import msgspec
 import numpy as np
 
 from policies.classic import easy
+from policies.dependencies import Dependencies
 from policies.figures import mean_or_none, submitted_in_window
 from policies.flex_queue import FlexQueue, shortest_grant
+from policies.pilot import Pilot
+from policies.stack import find_in
 from simulator import JobView, Layer, Policy, Schedule, SystemView
 from workloads import InputError
 from workloads.settings import Count, Duration
@@ -36,6 +39,9 @@ class Flex(Layer):
         if not 0 < max_min_limit <= max_grant:
             raise InputError("policy: `max_min_limit` must be above 0 and at most `max_grant`. Change one of them.")
         super().__init__(base or easy())
+        if find_in(self.base, Pilot):
+            raise InputError("policy: flex jobs would run outside the pilots. Give `flex` another `base`.")
+        self._dependencies = find_in(self.base, Dependencies)
         self._grants_gap = grant == "gap"
         self._max_min_limit = max_min_limit
         self._max_grant = max_grant
@@ -56,13 +62,15 @@ class Flex(Layer):
     def on_submit(self, job: JobView) -> None:
         if isnan(job.min_limit):
             self.base.on_submit(job)
-        elif shortest_grant(job) > self._max_min_limit or job.nodes > self._max_nodes or job.depends or job.reservation:
+        elif job.index in self._refused or not self._accepts(job):
             self._refused.add(job.index)
             self.base.on_submit(job)
         else:
             self._admitted.add(job.index)
             self._system.hold(job, "a flex job, which waits for a gap")
             self._queue.add(job)
+            if self._dependencies:
+                self._dependencies.note_hidden(job)
             if self._promote_after is not None:
                 self._promotions.append((self._system.now + self._promote_after, job))
 
@@ -71,7 +79,14 @@ class Flex(Layer):
         self.base.schedule(system)
         if self._queue.smallest_claim <= system.planner.free:
             self._fill_gaps(system)
+            if self._dependencies:
+                self._dependencies.note_hidden_starts(system)
         self._wake_for_promotion(system)
+
+    def _accepts(self, job: JobView) -> bool:
+        """A job that must wait for something besides nodes is left to the base, which may know how."""
+        waits_for_more = job.depends or job.reservation or job.part_of or job.eligible > self._system.now
+        return shortest_grant(job) <= self._max_min_limit and job.nodes <= self._max_nodes and not waits_for_more
 
     def _fill_gaps(self, system: SystemView) -> None:
         planner = system.planner
@@ -122,12 +137,13 @@ class Flex(Layer):
         if self._refused:
             warnings.append(
                 f"{len(self._refused):,} jobs with a minimum time ran as regular jobs: they are beyond "
-                "`max_min_limit` or `max_nodes`, or have a dependency or a reservation."
+                "`max_min_limit` or `max_nodes`, or have a dependency, a reservation, other parts or a later "
+                "eligible time."
             )
         elif not self._admitted:
             warnings.append("No job has a minimum time, so none is a flex job. Add the transform `flex`.")
         if figures["cut_short"]:
-            warnings.append(f"{figures['cut_short']:,} flex jobs cannot checkpoint, and were stopped unfinished.")
+            warnings.append(f"{figures['cut_short']:,} flex jobs were stopped unfinished, with no checkpoint.")
         figures |= {"refused_jobs": len(self._refused), "warnings": warnings}
         return {**super().summarize(schedule), "flex": figures}
 

@@ -23,6 +23,7 @@ Windows = list[tuple[int, float]]
 """Pairs (cores, until), with cores falling: a job fits if it is within both of some pair."""
 
 _FRONT = 8
+_ROUNDING = 1e-3  # megabytes
 
 
 class Pilot(Policy):
@@ -48,6 +49,7 @@ class Pilot(Policy):
         # By place.
         self._node = np.repeat(np.arange(len(slots)), 1 if self._cores is None else slots // self._cores)
         self._size = slots if self._cores is None else np.full(len(self._node), self._cores)
+        self._node_slots = slots[self._node]
         self._free = self._size.copy()
         self._due = np.full(len(self._node), inf)  # when its pilot's life ends; infinite with no pilot
         self._living: dict[int, PilotRecord] = {}
@@ -81,7 +83,7 @@ class Pilot(Policy):
         """Payloads are bound late, so no start is planned."""
 
     def explain(self, job: JobView, system: SystemView) -> str | None:
-        roomy = self._free >= job.cores
+        roomy = self._free >= self._cores_of(job)
         if roomy.any() and system.now + job.limit > self._due[roomy].max():
             return "no pilot with room has enough life left"
         return None
@@ -101,9 +103,13 @@ class Pilot(Policy):
     def _misfit(self, job: JobView, system: SystemView) -> str | None:
         if job.limit > self._lifetime:
             return "its limit is longer than a pilot's life"
-        if job.nodes > 1 or not np.any(self._places_for(job, system) & (self._size >= job.cores)):
+        if job.nodes > 1 or not np.any(self._places_for(job, system) & (self._size >= self._cores_of(job))):
             return "larger than a pilot"
         return None
+
+    def _cores_of(self, job: JobView) -> Column | int:
+        """What the job would hold in each place."""
+        return self._node_slots if job.exclusive else job.cores
 
     def _places_for(self, job: JobView, system: SystemView) -> Column:
         """Whether each place is on a node that the job may use."""
@@ -139,7 +145,10 @@ class Pilot(Policy):
         return list(zip(free[last_of_size].tolist(), until[last_of_size].tolist(), strict=True))
 
     def _start_payload(self, job: JobView, system: SystemView) -> bool:
-        fitting = (self._free >= job.cores) & (self._due >= system.now + job.limit)
+        fitting = (self._free >= self._cores_of(job)) & (self._due >= system.now + job.limit)
+        for resource, needed in (("memory", job.memory - _ROUNDING), ("gpus", job.gpus)):
+            if needed > 0:  # or a job that asked for cores on any nodes would be split between pilots
+                fitting &= system.free_on_nodes(resource)[self._node] >= needed
         places = np.flatnonzero(fitting)
         places = places[np.argsort(self._due[places] == inf, kind="stable")]  # living pilots first
         nodes = self._node[places]

@@ -22,6 +22,8 @@ class Topology(Layer):
         self, base: Policy | None = None, placement: Literal["compact", "spread"] = "compact", group_nodes: Count = 384
     ) -> None:
         super().__init__(base or easy())
+        if self.base.uses_nodes:
+            raise InputError("policy: the `base` of `topology` chooses its own nodes. Use one or the other.")
         self._compact = placement == "compact"
         self._group_nodes = group_nodes
 

@@ -88,3 +88,15 @@ def test_what_no_pilot_can_run_is_rejected():
 def test_impossible_pilots_are_refused(options, machine, message):
     with pytest.raises(InputError, match=message):
         simulate(cpu_jobs((0, 10, 1, 1)), pilot(**options), cluster=machine)
+
+
+def test_an_exclusive_job_takes_no_node_that_is_larger_than_a_pilot():
+    machine = {"shared": True, "groups": [{"nodes": 1, "cores": 4}, {"nodes": 1, "cores": 2}]}
+    result = simulate(cpu_jobs((0, HOUR, 2, 1), (0, HOUR, 2, 1), exclusive=[True] * 2), pilot(cores=2), cluster=machine)
+    assert (starts(result), result.jobs["cores"].tolist()) == ([0, HOUR], [2, 2])
+
+
+def test_a_payload_is_not_split_between_pilots_for_want_of_memory():
+    workload = cpu_jobs((0, HOUR, 1, 1), (0, HOUR, 2, 1), memory=[3072, 2048], any_nodes=[True] * 2)
+    result = simulate(workload, "pilot", cluster=cluster(4, nodes=2, memory="4GB"))
+    assert result.jobs["node_ids"].tolist() == ["0", "1"]
