@@ -1,6 +1,6 @@
 """Shows that a sacct dump reads in linear time, and a million rows in under 1.5 GB.
 
-    python benchmarks/reading.py [--rows 1000000]
+    python -m benchmarks.reading [--rows 1000000]
 
 Each size is read in a process of its own. Every row is a job with a name and command line of its own, which is the
 costly case: real dumps are mostly step rows, and repeat their text. Exit status 1 if a target is missed.

@@ -36,7 +36,7 @@ def command(logs: tuple[Path, ...], out: Path, anonymous: bool, overwrite: bool,
     for reason, count in workload.skipped.items():
         print_warning(f"{count:,} skipped: {reason}.")
     for note, count in workload.notes.items():
-        print_warning(f"{note} ({count:,}).")
+        print_warning(f"{count:,} noted: {note}.")
     for sentence in lost:
         print_warning(sentence)
     print_line(f"Wrote {len(workload):,} of {workload.read:,} jobs to {out}.")

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from simulator.cli.terminal import print_line, print_warning
+from simulator.report.wording import counted
 from workloads import InputError
 from workloads.generators import MODELS, generate
 from workloads.writers import output_format, write_trace
@@ -29,7 +30,7 @@ def command(out: Path, settings: tuple[str, ...], seed: int, **options: object) 
         spec[name.strip()] = value.strip()
     workload = generate(spec, seed, key="generate")
     for note, count in workload.notes.items():
-        print_warning(f"{count:,} jobs: {note}.")
+        print_warning(f"{count:,} noted: {note}.")
     for lost in write_trace(workload, out):
         print_warning(lost)
-    print_line(f"Wrote {len(workload):,} jobs for {workload.machine_nodes:,} nodes to {out}.")
+    print_line(f"Wrote {counted(len(workload), 'job')} for {counted(workload.machine_nodes, 'node')} to {out}.")

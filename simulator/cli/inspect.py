@@ -7,6 +7,7 @@ import click
 
 from simulator.cli.reader_options import reader_options
 from simulator.cli.terminal import print_json, print_table
+from simulator.report.wording import counted
 from workloads.readers import read_trace
 from workloads.readers.describe import describe
 from workloads.units import format_duration
@@ -40,10 +41,10 @@ def _overview(facts: dict[str, Any]) -> list[tuple[str, str]]:
         *rows,
         ("Submitted", f"{first} to {last} ({format_duration(span['last_submit'] - span['first_submit'])})"),
         ("Machine", _sizes(facts["machine"]) or "not stated"),
-        ("Recorded peak", _sizes(facts["recorded_peak"]) or "no recorded starts"),
+        ("Recorded peak", _peak(facts["recorded_peak"])),
         ("Recorded mean wait", "no recorded starts" if wait is None else f"{wait:,.1f} s"),
-        ("Past their limit", f"{facts['past_limit']:,} jobs"),
-        ("No limit", f"{facts['no_limit']:,} jobs"),
+        ("Past their limit", counted(facts["past_limit"], "job")),
+        ("No limit", counted(facts["no_limit"], "job")),
         ("Users", f"{facts['users']:,}" if facts["users"] else "not known"),
         ("Queues", _most_common(facts["queues"])),
         ("States", _most_common(facts["states"])),
@@ -67,7 +68,12 @@ def _moment(seconds: float, *, dated: bool) -> str:
 
 
 def _sizes(sizes: dict[str, int | None]) -> str:
-    return ", ".join(f"{count:,} {name}" for name, count in sizes.items() if count)
+    return ", ".join(counted(count, name.removesuffix("s")) for name, count in sizes.items() if count)
+
+
+def _peak(peak: dict[str, int | None]) -> str:
+    caveat = " (a shared node counts once for each of its jobs)" if peak["nodes"] and peak["cores"] else ""
+    return _sizes(peak) + caveat or "no recorded starts"
 
 
 def _most_common(counts: dict[str, int], most: int = 6) -> str:

@@ -103,3 +103,20 @@ def test_options_that_do_not_apply(read):
         read(PBS, format="pbss")
     with pytest.raises(InputError, match="Did you mean 'Europe/Oslo'"):
         read(PBS, timezone="Europe/Olso")
+
+
+def test_lsf_counts_the_requests_that_it_does_not_read(read):
+    asking = lsf_record(22).replace('"normal" "" ""', '"normal" "span[hosts=1] rusage[swp=1:mem=4000]" "done(21)"')
+    selecting = lsf_record(23).replace('"normal" ""', '"normal" "rusage[swp=1] select[mem==4]"')
+    notes = read(lsf_record() + asking + selecting).notes
+    assert notes == {"memory requests (rusage[mem]), not read": 1, "dependencies (bsub -w), not read": 1}
+
+
+@pytest.mark.parametrize(
+    ("text", "cut_at"),
+    [(lsf_record(), " 3600 "), (f"01/15/2024 12:11:00;E;1.s;ctime={NOON} start={NOON} end={NOON} user=ann\n", "nn")],
+    ids=["lsf", "pbs"],
+)
+def test_a_record_cut_after_the_fields_that_it_needs_is_noted(read, text, cut_at):
+    assert read(text).notes == {}
+    assert read(text[: text.rindex(cut_at)]).notes == {"last record has no line end, and may be cut short": 1}

@@ -235,3 +235,16 @@ def test_json_ids_are_those_of_the_text_forms(read):
 
 def test_the_docs_give_the_export_command_that_errors_give():
     assert EXPORT_COMMAND in (SLURM.parents[2] / "docs" / "logs.md").read_text()
+
+
+def test_a_running_jobs_cpu_time_is_not_known(read):
+    running = {"JobID": "2", "State": "RUNNING", "End": "Unknown", "TotalCPU": "00:00:00"}
+    jobs = read(
+        sacct(
+            {"TotalCPU": "01:00.000"},
+            running,
+            running | {"JobID": "2.batch"},
+            running | {"JobID": "2.0", "TotalCPU": "00:03.000"},
+        )
+    )
+    assert table(jobs, "cpu_time") == {"cpu_time": [60, None]}

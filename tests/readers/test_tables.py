@@ -62,6 +62,8 @@ AS_SAVED = {
     "month names": dates("15-Jan-2024", "1 February 2024"),
     "offsets": CSV.replace("12:00:00", "13:00:00+01:00").replace("13:30:00", "13:30:00Z"),
     "clock durations": CSV.replace("3600", "01:00:00").replace("7200", "2h"),
+    "a row of no units": CSV.replace("Nodes\n", "Nodes\n,,,,-,-,-\n"),
+    "a row of units": CSV.replace("Nodes\n", "Nodes\n,,,,s,(min),\n").replace("3600", "60").replace("7200", "120"),
     "a unit in the header": CSV.replace("Wall Time", "Wall Time (min)").replace("3600", "60").replace("7200", "120"),
 }
 
@@ -185,3 +187,9 @@ def test_small_tables(tmp_path, text):
     header, rows = read_rows(tmp_path / "table")
     assert (header, [cells for _, cells in rows]) == (["efficiency", "probability"], [["0.125", "0.25"], ["1", "0.75"]])
     assert rows[-1][0] == text.count("\n")
+
+
+def test_a_results_table_says_which_starts_were_read(read):
+    jobs = read("submit,start,end,nodes,recorded_start,run\n0,5,15,1,70,10\n")
+    assert jobs["recorded_start"].tolist() == [70]
+    assert "name its folder" in " ".join(jobs.notes)

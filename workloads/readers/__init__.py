@@ -35,6 +35,7 @@ _MODULES = {
     "parquet": "frames",
 }
 FORMATS = tuple(_MODULES)
+_ENDING_EVERY_LINE = ("sacct", "jobcomp", "pbs", "lsf")
 _SUFFIXES = re.compile(r"(?<=.)(\.[a-z]{1,7})?(\.(gz|bz2|xz))?$", re.IGNORECASE)
 
 
@@ -81,6 +82,8 @@ def _read_file(source: Source, format: str | None, options: Options) -> Log:
         source.check_expansion()
     with np.errstate(over="ignore", invalid="ignore"):  # absurd numbers are refused later, with a message
         log: Log = importlib.import_module(f"workloads.readers.{_MODULES[format]}").read(source, options)
+    if source.ends_mid_line and log.format in _ENDING_EVERY_LINE:
+        log.notes["last record has no line end, and may be cut short"] += 1
     return log
 
 

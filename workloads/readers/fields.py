@@ -156,6 +156,22 @@ def without_unit(theirs: str) -> str:
     return name if name and any(unit.lower() in units for units in _UNITS.values()) else theirs
 
 
+def units_in(cells: Sequence[str]) -> list[str]:
+    """The units in a row such as `,-,(min),[GB]`. A row that holds anything else gives none."""
+    units = [cell.strip().strip("()[]").lower() for cell in cells]
+    known = {"", "-"}.union(*_UNITS.values())
+    return units if any(units) and known.issuperset(units) else []
+
+
+def with_units(chosen: Mapping[str, Choice], units: Sequence[str]) -> dict[str, Choice]:
+    """The choices with the unit under each header, unless the header or the user states one."""
+    by_place = dict(enumerate(units))
+    return {
+        field: choice._replace(unit=choice.unit or _unit(field, by_place.get(choice.place, "")))
+        for field, choice in chosen.items()
+    }
+
+
 def _recognise(name: str) -> tuple[str, int, float | None] | None:
     """The field, the name's rank among its names, and the unit that it states."""
     if len(name) > 100:

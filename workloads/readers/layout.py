@@ -8,7 +8,7 @@ from itertools import dropwhile
 
 from workloads.errors import InputError
 from workloads.readers.delimited import DELIMITERS, Row, csv_rows, split_line, without_empty_tail
-from workloads.readers.fields import is_known, is_sacct, plain_name, without_unit
+from workloads.readers.fields import is_known, is_sacct, plain_name, units_in, without_unit
 from workloads.readers.sacct_rows import RowMender
 from workloads.readers.source import Source
 from workloads.table import UNKNOWN
@@ -27,6 +27,8 @@ class Layout:
     header_line: int = 0
     spans: list[slice] = field(default_factory=list)
     """Of the cells in fixed-width output."""
+    units: list[str] = field(default_factory=list)
+    """From a row of units under the header."""
     quoted: bool = False
     exact: bool = False
     """Whether this program could have written it."""
@@ -35,7 +37,11 @@ class Layout:
     def rows(self) -> Iterator[Row]:
         """The rows under the header, each as wide as it."""
         self.notes.clear()
-        pieces = self._without_headers(dropwhile(lambda row: row[0] <= self.header_line, self._pieces()))
+        last_heading = self.header_line
+        if self.units:
+            last_heading += 1
+            self.notes["row of units under the header"] = 1
+        pieces = self._without_headers(dropwhile(lambda row: row[0] <= last_heading, self._pieces()))
         if not is_sacct(self.header) or self.delimiter == _SPACES:
             return self._without_totals(self._of_one_width(pieces))
         return self._without_totals(RowMender(self.source, self.header, self.delimiter, self.notes).rows(pieces))
@@ -131,6 +137,8 @@ def find_layout(source: Source, columns: Sequence[str] | Mapping[str, str] | Non
     if layout.delimiter == _SPACES and following and _RULE.fullmatch(following[0]):
         layout.spans = [slice(*dashes.span()) for dashes in re.finditer("-+", following[0])]
         layout.header = [lines[layout.header_line - 1][span].strip() for span in layout.spans]
+    if layout.delimiter != _SPACES and following:
+        layout.units = units_in(split_line(following[0], layout.delimiter))
     if layout.header[0] == "#" and layout.delimiter == _SPACES:
         del layout.header[0]
     return layout

@@ -1,6 +1,7 @@
 """LSF's lsb.acct. A job is a JOB_FINISH record: fields in a fixed order, with lists that begin with their length."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 from workloads.readers.log import Log, Options
@@ -9,6 +10,7 @@ from workloads.readers.source import Source
 
 _FIELD = re.compile(r'"((?:[^"]++|"")*+)"|(\S+)')
 _EVENT = re.compile(r'\s*"[A-Z_0-9]+" "')
+_MEMORY_REQUEST = re.compile(r"rusage\s*\[[^\[\]]*\bmem\s*=")
 _EXCLUSIVE = 0x40  # among the options: bsub -x
 _DONE = "64"
 _STATE_BY_REASON = {"1": "preempted", "5": "timeout", "6": "timeout", "16": "out_of_memory"}
@@ -16,7 +18,7 @@ _STATE_BY_REASON |= dict.fromkeys(("8", "9", "14", "15"), "cancelled")
 _MAX_LINES = 10_000
 
 # The fields between the lists. A dash is one that is not read.
-_BEFORE_HOSTS = "- - end id - options processors submit begin deadline start user queue" + " -" * 9
+_BEFORE_HOSTS = "- - end id - options processors submit begin deadline start user queue resources depends" + " -" * 7
 _AFTER_HOSTS = "status - name - user_cpu system_cpu" + " -" * 17 + " - project - - - - index"
 _LATER_VERSIONS = "- - - - reservation - - - reason" + " -" * 14
 
@@ -40,14 +42,17 @@ class _Record:
 
 
 def read(source: Source, options: Options) -> Log:
-    return read_records("lsf", source, _jobs(source), options)
+    notes: Counter[str] = Counter()
+    log = read_records("lsf", source, _jobs(source, notes), options)
+    log.notes.update(notes)
+    return log
 
 
-def _jobs(source: Source) -> Iterator[tuple[int, dict[str, str]]]:
+def _jobs(source: Source, notes: Counter[str]) -> Iterator[tuple[int, dict[str, str]]]:
     for number, text in _records(source):
         if text.lstrip().startswith('"JOB_FINISH"'):
             try:
-                yield number, _fields(_Record(text))
+                yield number, _fields(_Record(text), notes)
             except ValueError:
                 raise source.error(number, "the JOB_FINISH record is incomplete. Is the file truncated?") from None
 
@@ -72,12 +77,15 @@ def _records(source: Source) -> Iterator[tuple[int, str]]:
         yield number, "\n".join(parts)
 
 
-def _fields(record: _Record) -> dict[str, str]:
+def _fields(record: _Record, notes: Counter[str]) -> dict[str, str]:
     job = record.named(_BEFORE_HOSTS)
     record.counted()  # the hosts that it asked for
     hosts = [host.rpartition("*") for host in record.counted()]  # one for each slot, or 16*name
     job |= record.named(_AFTER_HOSTS)
     job |= _newer_fields(record)
+    # A request's unit, and whether it is for a slot, a host or the job, are settings that the log does not show.
+    notes["memory requests (rusage[mem]), not read"] += bool(_MEMORY_REQUEST.search(job["resources"]))
+    notes["dependencies (bsub -w), not read"] += bool(job["depends"])
     user_cpu, system_cpu = float(job["user_cpu"]), float(job["system_cpu"])
     return {
         "job_id": job["id"] if int(job["index"]) <= 0 else f"{job['id']}[{job['index']}]",

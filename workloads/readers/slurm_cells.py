@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from workloads.errors import InputError
+from workloads.slurm.entries import slurm_seconds
 from workloads.units import parse_memory
 
 TOTAL, PER_NODE, PER_CORE = range(3)
@@ -16,7 +17,6 @@ TRES = ("cores", "nodes", "memory", "gpus")
 _PER_CORE_FLAG = 2**31  # some versions print this bit as a part of the amount
 _REQUESTED_MEMORY = re.compile(r"(\d{1,20}(?:[.,]\d{1,20})?[kmgtp]?)([nc?]?)", re.IGNORECASE)
 _TRES_NAMES = {"cpu": "cores", "node": "nodes", "mem": "memory", "gres/gpu": "gpus"}
-_SLURM_TIME = re.compile(r"(?:(\d{1,9})-)?(\d{1,9})(?::(\d{1,9}))?(?::(\d{1,9}))?")
 _SHORT_OPTIONS = {"t": "time", "N": "nodes", "n": "ntasks", "d": "dependency", "C": "constraint"}
 _OPTIONS_READ = {*_SHORT_OPTIONS.values(), "time-min", "nice", "ntasks-per-node", "exclusive"}
 _SHORT_SWITCHES = "EhHIkKlOQsuvVWXZ"
@@ -127,14 +127,9 @@ def _options_after_wrap(words: list[str]) -> Iterator[tuple[str, str]]:
 
 
 def _slurm_time(text: str) -> float:
-    """Seconds, from M, M:S, H:M:S, D-H, D-H:M or D-H:M:S. Slurm rounds up to minutes."""
-    match = _SLURM_TIME.fullmatch(text)
-    if match is None:
-        return math.nan
-    parts = [int(part) for part in match.groups()[1:] if part]
-    units = (3600, 60, 1) if match[1] or len(parts) == 3 else (60, 1)
-    seconds = int(match[1] or 0) * 86400 + sum(part * unit for part, unit in zip(parts, units, strict=False))
-    return math.ceil(seconds / 60) * 60.0
+    """Seconds. Slurm rounds up to minutes."""
+    seconds = slurm_seconds(text)
+    return math.nan if seconds is None else math.ceil(seconds / 60) * 60.0
 
 
 def _megabytes(text: str) -> float:

@@ -49,6 +49,9 @@ def apply_slurm_rules(log: Log) -> None:
     if "end" in log.columns and "recorded_state" not in log.columns:
         running = (log["recorded_start"] > 0) & np.isnan(log["end"])
         log.columns["recorded_state"] = np.where(running, "running", "").astype(object)
+    if "cpu_time" in log.columns:  # only the steps that have ended are in it, so the job would look idle
+        unfinished = (log["recorded_state"] == "running") | (log["recorded_state"] == "suspended")
+        log.columns["cpu_time"] = np.where(unfinished, np.nan, log["cpu_time"])
     usable = log["left_out"] == ""
     log.note("requeued attempts, each replayed as a job", usable & (log["recorded_state"] == "requeued"))
     if "cluster" in log.columns and len(set(log["cluster"].tolist()) - {""}) > 1:

@@ -55,6 +55,8 @@ class Source:
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path)
+        self.ends_mid_line = False
+        """Whether the last line has no line end. It is known once `blocks` has run out."""
         self._piped: bytes | None = None
         with self._clean_errors():
             if self.path.is_dir():
@@ -125,6 +127,7 @@ class Source:
                 block += rest
                 size += len(block)
                 self._check(block, size, raw.tell(), MAX_TEXT)
+                self.ends_mid_line = not block.rstrip(" \t").endswith(("\n", "\r"))
                 yield block
 
     def line_blocks(self) -> Iterator[tuple[int, list[str]]]:

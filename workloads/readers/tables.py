@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from workloads.readers.cells import Cells
-from workloads.readers.fields import choose_columns, is_sacct, require_fields
+from workloads.readers.fields import choose_columns, is_sacct, require_fields, with_units
 from workloads.readers.layout import find_layout
 from workloads.readers.log import Log, Options, naming
 from workloads.readers.records import build_log, check_units
@@ -16,7 +16,7 @@ def read(source: Source, options: Options) -> Log:
     slurm = is_sacct(layout.header)
     mapping = options.columns if isinstance(options.columns, Mapping) else None
     with naming(source):
-        chosen = choose_columns(layout.header, mapping)
+        chosen = with_units(choose_columns(layout.header, mapping), layout.units)
         require_fields(chosen, layout.header)
     exact = layout.exact and not mapping
     cells = Cells(slurm=slurm, exact=exact, spelling=Spelling(point_is_sure=layout.delimiter != ";"))
@@ -28,4 +28,6 @@ def read(source: Source, options: Options) -> Log:
         if not exact:
             check_units(log, chosen)
     log.notes.update(layout.notes)
+    if "start" in layout.header and chosen.get("recorded_start", chosen["submit"]).header == "recorded_start":
+        log.notes["starts taken from recorded_start: for a run's simulated starts, name its folder"] = len(log)
     return log
