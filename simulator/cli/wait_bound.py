@@ -8,10 +8,10 @@ import click
 
 from simulator.cli.reader_options import reader_options
 from simulator.cli.terminal import print_json, print_line, print_table, print_warning
-from simulator.experiments.sources import open_schedule
+from simulator.experiments.result import load_result
 from simulator.models.wait_bound import Method
 from simulator.models.wait_bound_classes import Waits, describe, job_classes, ranked_choices, size_class_of
-from workloads import InputError
+from workloads import InputError, read_trace
 from workloads.errors import suggestion
 from workloads.units import format_duration
 
@@ -38,7 +38,7 @@ _ABSENT = {"bound": "too few jobs"}
     multiple=True,
     type=click.IntRange(min=1),
     metavar="N",
-    help="The job's nodes, or its processors if the log counts those. Repeat it to rank several.",
+    help="The job's nodes, or its cores if the log counts only those. Repeat it to rank several.",
 )
 @click.option("--quantile", default=0.95, metavar="Q", help="The share of waits to bound. Default: 0.95.")
 @click.option("--confidence", default=0.95, metavar="C", help="Default: 0.95.")
@@ -74,6 +74,9 @@ def command(
     logs = _open(sources, reader)
     queues = tuple(dict.fromkeys(queues))
     _check_queues(queues, logs)
+    if sizes and len({log.size_unit for log in logs}) > 1:
+        units = "; ".join(f"{log.log} counts {log.size_unit}" for log in logs)
+        print_warning(f"--size does not mean the same job in each log: {units}.")
     size_classes = list(dict.fromkeys(map(size_class_of, sizes)))
     choices = ranked_choices(logs, queues, size_classes, method)
     classes = choices if one_class else [one for log in logs for one in job_classes(log, queues, size_classes, method)]
@@ -105,14 +108,17 @@ def _parse_misses(text: str) -> int | Literal["auto", "never"]:
 def _open(sources: Sequence[Path], reader: dict[str, Any]) -> list[Waits]:
     sources = list(dict.fromkeys(sources))
     distinct_names = len({path.name for path in sources} - {""}) == len(sources)
+    if reader and all(path.is_dir() for path in sources):
+        raise InputError(f"--{next(iter(reader))} applies to a log, and {sources[0]} is a folder. Leave it out.")
     logs = []
     for path in sources:
-        schedule, notes = open_schedule(path, reader)
-        log = Waits.of(schedule, path.name if distinct_names else str(path))
-        if log.left_out:
-            notes = [*notes, f"{log.left_out:,} jobs skipped: they start before their submit time."]
-        for note in notes:
-            print_warning(f"{log.log}: {note}")
+        name = path.name if distinct_names else str(path)
+        if path.is_dir():
+            log = Waits.simulated(load_result(path).schedule, name)
+        else:
+            log = Waits.recorded(read_trace(path, **reader), name)
+        for note in log.notes:
+            print_warning(f"{name}: {note}.")
         logs.append(log)
     return logs
 
@@ -149,7 +155,7 @@ def _print_classes(rows: Sequence[Row], least_history: int, several_logs: bool) 
 
 def _job(row: Row) -> str:
     queue = "any queue" if row["queue"] is None else f"queue {row['queue']}"
-    size = "any size" if row["size_class"] is None else f"size {row['size_class']}"
+    size = "any size" if row["size_class"] is None else f"{row['size_class']} {row['size_unit']}"
     return f"For a job of {size} in {queue}, at the end of {row['log']}:"
 
 

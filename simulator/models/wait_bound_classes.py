@@ -12,6 +12,7 @@ import numpy as np
 
 from simulator.core.schedule import Schedule
 from simulator.models.wait_bound import Method, Prediction, predict
+from workloads import InputError, Workload
 from workloads.table import Column, factorize
 
 SIZE_CLASSES = ("1-4", "5-16", "17-64", "65+")
@@ -27,16 +28,34 @@ class Waits:
     start: Column
     queue: Column
     size: Column
-    dated: bool = False
-    left_out: int = 0
-    """Jobs that the log shows starting before their submission."""
+    size_unit: str
+    """What `size` counts: nodes or cores."""
+    dated: bool
+    notes: Sequence[str] = ()
+    """What reading the log skipped or assumed."""
 
     @classmethod
-    def of(cls, schedule: Schedule, log: str) -> "Waits":
-        firsts = schedule.first_rows
-        rows = firsts[schedule["start"][firsts] >= schedule["submit"][firsts]]
-        submit, start, queue, size = (schedule[name][rows] for name in ("submit", "start", "queue", "nodes"))
-        return cls(log, submit, start, queue, size, schedule.dated, len(firsts) - len(rows))
+    def simulated(cls, schedule: Schedule, log: str) -> "Waits":
+        columns = (schedule[name][schedule.first_rows] for name in ("submit", "start", "queue", "nodes"))
+        submit, start, queue, size = columns
+        return cls(log, submit, start, queue, size, "nodes", schedule.dated)
+
+    @classmethod
+    def recorded(cls, jobs: Workload, log: str) -> "Waits":
+        """Sizes are the log's own nodes, if it counts them: waits need no machine to be assumed."""
+        jobs = jobs.keep(~np.isnan(jobs["recorded_start"]), "no recorded start")
+        jobs = jobs.keep(jobs["recorded_start"] >= jobs["submit"], "started before their submit time")
+        skipped = [f"{count:,} skipped: {reason}" for reason, count in jobs.skipped.items()]
+        if not len(jobs):
+            raise InputError(
+                f"{log} has no job with a start time ({'; '.join(skipped)}). "
+                "Export the starts too, or replay it with `schedsim run` and name the result folder."
+            )
+        unit = "nodes" if np.count_nonzero(jobs["nodes"]) >= np.count_nonzero(jobs["cores"]) / 2 else "cores"
+        notes = skipped + [f"{count:,} noted: {note}" for note, count in jobs.notes.items()]
+        if unsized := np.count_nonzero(jobs[unit] == 0):
+            notes.append(f"{unsized:,} noted: give no {unit}, and are in the smallest size class")
+        return cls(log, jobs["submit"], jobs["recorded_start"], jobs["queue"], jobs[unit], unit, jobs.dated, notes)
 
     @cached_property
     def size_class(self) -> Column:
@@ -50,6 +69,7 @@ class JobClass:
     log: str
     queue: str | None
     size_class: str | None
+    size_unit: str
     submit: Column
     wait: Column
     prediction: Prediction
@@ -62,6 +82,7 @@ class JobClass:
             "log": self.log,
             "queue": self.queue,
             "size_class": self.size_class,
+            "size_unit": self.size_unit,
             "bound": self.prediction.bound if known else None,
             "median": float(np.median(history)) if known else None,
             "jobs": len(self.wait),
@@ -82,7 +103,8 @@ def job_class(waits: Waits, queue: str | None, size_class: str | None, method: M
     if size_class is not None:
         mask &= waits.size_class == size_class
     submit, start = waits.submit[mask], waits.start[mask]
-    return JobClass(waits.log, queue, size_class, submit, start - submit, predict(submit, start, method), waits.dated)
+    prediction = predict(submit, start, method)
+    return JobClass(waits.log, queue, size_class, waits.size_unit, submit, start - submit, prediction, waits.dated)
 
 
 def job_classes(waits: Waits, queues: Sequence[str], size_classes: Sequence[str], method: Method) -> Iterator[JobClass]:

@@ -49,6 +49,7 @@ def _draw(axes: Axes, time: TimeAxis, one: JobClass) -> None:
     axes.set_yticks(list(_TICKS), list(_TICKS.values()))
     axes.set_ylim(-5, 2.5 * max(MINUTE, waits.max()))
     axes.set_ylabel("Wait")
-    names = [plain(one.log), one.queue and f"queue {plain(one.queue)}", one.size_class and f"size {one.size_class}"]
+    size = one.size_class and f"{one.size_class} {one.size_unit}"
+    names = [plain(one.log), one.queue and f"queue {plain(one.queue)}", size]
     title = f"{', '.join(filter(None, names))}: coverage {backtest([one])['coverage']:.1%}"
     axes.set_title(title, loc="left", fontsize="medium")

@@ -114,3 +114,18 @@ def test_the_bounds_hold_on_real_logs(bound, shared, log, plain_trial):
     if plain_trial:  # an independent implementation's median bound, with one class and three misses in a row
         assert found["median_bound"] <= 1.5 * plain_trial
         assert bound(path, "--backtest", "--one-class", "--misses", 3)["median_bound"] == plain_trial
+
+
+def test_sizes_are_nodes_where_jobs_share_them(bound, schedsim):
+    # Jobs of 1 node and 2 cores wait 10 s; those of 2 nodes and 192 cores, 500 s.
+    rows = [f"{1000 * row},{'10,1,2' if row % 2 else '500,2,192'},5" for row in range(120)]
+    Path("a.csv").write_text("\n".join(["submit,wait,nodes,cores,run", *rows]))
+    (row,) = bound("a.csv", "--size", 2)["ranking"]
+    assert (row["bound"], row["jobs"], row["size_unit"]) == (500, 120, "nodes")
+    assert schedsim("wait-bound", "a.csv").stderr == ""
+    write_log("b.swf", [10] * 60)
+    assert "a.csv counts nodes; b.swf counts cores" in schedsim("wait-bound", "a.csv", "b.swf", "--size", 2).stderr
+
+
+def test_reader_options_are_refused_for_a_folder(schedsim):
+    assert "--timezone applies to a log" in schedsim("wait-bound", ".", "--timezone", "UTC", status=2).stderr
