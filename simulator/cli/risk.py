@@ -21,7 +21,9 @@ _MOST_PRINTED = 25
 
 
 @click.command()
-@click.option("--trace", type=_FILE, help="A log with CPU times.")
+@click.option(
+    "--trace", multiple=True, type=_FILE, help="A log with CPU times. Repeat it if several files make one log."
+)
 @click.option("--histogram", type=_FILE, metavar="CSV", help="A table with the columns efficiency,probability.")
 @click.option("--cores", required=True, type=_SLOTS, metavar="N", help="The cores of one node.")
 @click.option("--slots", required=True, metavar="N[-M]", help="Its slots: a number, or a range such as 32-64.")
@@ -30,12 +32,14 @@ _MOST_PRINTED = 25
 @click.option("--measured", type=_FILE, metavar="CSV", help="Compare with a table of utilization,probability.")
 @click.option("--measured-slots", type=_SLOTS, metavar="N", help="The slots of the measured nodes, given a range.")
 @click.option("--simulate", is_flag=True, help="Also simulate a node kept full, for up to five numbers of slots.")
-@click.option("--seed", default=0, type=click.IntRange(min=0), metavar="N", help="For --simulate and --per-job.")
+@click.option(
+    "--seed", default=0, type=click.IntRange(min=0), metavar="N", help="For --simulate and --per-job. Default: 0."
+)
 @click.option("--plot", type=_FILE, help="Draw the risk against the slots: .png, .svg or .pdf.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 @reader_options
 def command(
-    trace: Path | None,
+    trace: tuple[Path, ...],
     histogram: Path | None,
     cores: int,
     slots: str,
@@ -66,9 +70,10 @@ def command(
         with progress_bar("Simulating") as progress:
             add_simulated(document, dice, progress)
     if plot:
-        from simulator.report.risk_plot import save_risk_plot
+        from simulator.report.risk_plot import risk_figure
+        from simulator.report.style import save_figure
 
-        save_risk_plot(document, plot)
+        save_figure(risk_figure(document), plot)
     if as_json:
         print_json(document)
     else:
@@ -96,10 +101,14 @@ def _parse_risk(text: str) -> float:
     return risk
 
 
-def _load_dice(trace: Path | None, histogram: Path | None, reader: dict[str, Any], per_job: bool, seed: int) -> Dice:
+def _load_dice(
+    trace: tuple[Path, ...], histogram: Path | None, reader: dict[str, Any], per_job: bool, seed: int
+) -> Dice:
     if trace and not histogram:
         log = LoggedJobs.of(read_trace(trace, **reader))
-        return Dice(trace.name, log.histogram(), log, per_job, seed)
+        return Dice(
+            trace[0].name + (f" and {len(trace) - 1} more" if trace[1:] else ""), log.histogram(), log, per_job, seed
+        )
     if trace or not histogram:
         raise InputError("Give one of --trace FILE and --histogram CSV.")
     if per_job or reader:
@@ -113,6 +122,8 @@ def _print(document: Document) -> None:
         print_line("Jobs: " + ", ".join(f"{count:,} {fate}" for fate, count in document["jobs"].items()) + ".")
         for reason, count in document["skipped"].items():
             print_line(f"  {count:,} skipped: {reason}")
+        for note, count in document["notes"].items():
+            print_line(f"  {count:,} noted: {note}")
         if document["capped"]:
             print_line(f"  {document['capped']:,} noted: an efficiency above 1 counts as 1")
     print_line()

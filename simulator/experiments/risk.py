@@ -18,6 +18,7 @@ Document = dict[str, Any]
 _MOST_SIMULATED = 5
 _MOST_SIMULATED_SLOTS = 512  # the time grows with the square of the slots, and is minutes here
 _NOTABLE_SHARE = 0.05
+_IMPLAUSIBLY_IDLE = 0.01
 
 
 @dataclass(frozen=True)
@@ -129,6 +130,7 @@ def _account(log: LoggedJobs) -> Document:
     return {
         "jobs": {"read": usable + skipped, "usable": usable, "skipped": skipped},
         "skipped": log.skipped,
+        "notes": log.notes,
         "capped": log.capped,
         "parallel_share": log.parallel_share,
     }
@@ -143,4 +145,11 @@ def _warnings(log: LoggedJobs, per_job: bool) -> list[str]:
         )
     if log.unknown_share > _NOTABLE_SHARE:
         warnings.append(f"{log.unknown_share:.0%} of the reserved time has no CPU time, and may differ from the rest.")
+    if log.far_over_share > _NOTABLE_SHARE:
+        warnings.append(
+            f"{log.far_over_share:.0%} of the reserved time used far more CPU than its slots hold, and counts as an "
+            "efficiency of 1, so the risk is higher than shown. Check that the log counts cores, not nodes."
+        )
+    if log.histogram().mean < _IMPLAUSIBLY_IDLE:
+        warnings.append("The jobs used almost no CPU. Check that the site's accounting gathers CPU time.")
     return warnings

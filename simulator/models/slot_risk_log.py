@@ -14,6 +14,7 @@ from workloads.seeds import random_stream
 from workloads.table import Column
 
 SAMPLED_NODES = 100_000
+_FAR_OVER = 1.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,8 +25,11 @@ class LoggedJobs:
     slots: Column
     run: Column
     skipped: dict[str, int]
+    notes: dict[str, int]
     capped: int
     """How many had an efficiency above 1, and count as 1."""
+    far_over_share: float
+    """The share of reserved time whose efficiency is too far above 1 for rounding to explain."""
     unknown_share: float
     """The share of the log's reserved time that has no CPU time."""
 
@@ -33,16 +37,24 @@ class LoggedJobs:
     def of(cls, log: Workload) -> LoggedJobs:
         timed = log.keep(log["run"] > 0, "zero length")
         jobs = timed.keep(~np.isnan(timed["cpu_time"]), "no CPU time")
+        if not len(timed):
+            raise InputError(f"{log.name} has no job that ran. See `schedsim inspect`.")
         if not np.any(jobs["cpu_time"] > 0):
             raise InputError(
                 f"{log.name} records no CPU time. Export it with the jobs' steps (sacct -X leaves it out), "
                 "or give --histogram."
             )
         efficiency = logged_efficiency(jobs)
-        known_share = np.sum(jobs["run"] * threads(jobs)) / np.sum(timed["run"] * threads(timed))
-        capped = int(np.sum(efficiency > 1 + 1e-9))
+        reserved = jobs["run"] * threads(jobs)
         return cls(
-            np.minimum(efficiency, 1.0), threads(jobs), jobs["run"], dict(jobs.skipped), capped, float(1 - known_share)
+            efficiency=np.minimum(efficiency, 1.0),
+            slots=threads(jobs),
+            run=jobs["run"],
+            skipped=dict(jobs.skipped),
+            notes=dict(jobs.notes),
+            capped=int(np.sum(efficiency > 1 + 1e-9)),
+            far_over_share=float(np.average(efficiency > _FAR_OVER, weights=reserved)),
+            unknown_share=float(1 - reserved.sum() / np.sum(timed["run"] * threads(timed))),
         )
 
     @property

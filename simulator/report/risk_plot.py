@@ -1,6 +1,5 @@
 """The plot of overload risk and throughput against slots."""
 
-from pathlib import Path
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -8,13 +7,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from simulator.experiments.risk import Document
-from simulator.report.style import BLUE, GREEN, GREY, ORANGE, new_figure, plain, save_figure
+from simulator.report.style import BLUE, GREEN, GREY, ORANGE, new_figure, plain
 
 _MOST_MARKERS = 40
-
-
-def save_risk_plot(document: Document, path: Path) -> None:
-    save_figure(risk_figure(document), path)
 
 
 def risk_figure(document: Document) -> Figure:

@@ -103,3 +103,16 @@ def test_a_log_with_parallel_jobs_gets_a_warning_and_one_without_cpu_times_an_er
     assert json.loads(schedsim(*arguments, "--per-job").stdout)["warnings"] == []
     Path("log.csv").write_text("submit,run,cores\n0,10,4\n")
     assert "records no CPU time" in schedsim(*arguments, status=2).stderr
+
+
+@pytest.mark.parametrize(("cpu_time", "warning"), [(640, "counts cores, not nodes"), (0.01, "almost no CPU")])
+def test_implausible_cpu_times_get_a_warning(schedsim, cpu_time, warning):
+    Path("log.csv").write_text(f"submit,run,nodes,cpu_time\n0,10,1,{cpu_time}\n")
+    assert warning in schedsim("risk", "--trace", "log.csv", "--cores", 4, "--slots", 5).stderr
+
+
+def test_several_files_make_one_log(schedsim):
+    Path("a.csv").write_text("submit,run,cores,cpu_time\n0,10,1,10\n")
+    Path("b.csv").write_text("submit,run,cores,cpu_time\n5,30,1,6\n")
+    result = schedsim("risk", "--trace", "a.csv", "--trace", "b.csv", "--cores", 4, "--slots", 5, "--json")
+    assert json.loads(result.stdout)["mean_efficiency"] == pytest.approx(16 / 40)
