@@ -38,6 +38,7 @@ ONE_OF_EACH = {
     "deadlines": None,
     "split": "2h",
     "assign": {"column": "priority", "between": [0, 9]},
+    "defaults": {"memory_per_node": "2GB"},
     "flex": 0.5,
     "flex_backlog": 20,
 }
@@ -269,3 +270,9 @@ def test_flex_backlog():
 def test_bad_transforms_name_the_key_and_the_fix(item, message):
     with pytest.raises(InputError, match=message):
         transformed(SMALL, {"scale_load": 1}, item)
+
+
+def test_defaults_fill_in_only_what_is_missing():
+    jobs = transformed(SMALL, {"defaults": {"limit": "1h", "memory_per_node": "1GB"}})
+    assert jobs["limit"].tolist() == [300, 60, 200, 3600]
+    assert jobs["memory"].tolist() == [1024, 2048, 4096, 8192]
