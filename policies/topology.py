@@ -39,9 +39,11 @@ class Topology(Layer):
 
     def place(self, job: JobView, system: SystemView) -> Sequence[int]:
         """All nodes with a free slot, as some of the first choice may be booked, reserved or unfit for the job."""
-        free = (system.free_on_nodes() > 0).nonzero()[0]
+        free = system.free_on_nodes().astype(bool).nonzero()[0]
         edges = free.searchsorted(self._edges).tolist()
-        groups = sorted((free[low:high] for low, high in pairwise(edges)), key=len, reverse=True)
+        groups = sorted([free[low:high] for low, high in pairwise(edges) if low < high], key=len, reverse=True)
+        if len(groups) < 2:
+            return cast(Sequence[int], free)
         order = np.concatenate(_fewest(groups, job.nodes)) if self._compact else _in_turn(groups)
         return cast(Sequence[int], order)
 
@@ -52,7 +54,10 @@ def _fewest(groups: list[Column], needed: int) -> list[Column]:
     while whole < len(groups) and len(groups[whole]) < needed:
         needed -= len(groups[whole])
         whole += 1
-    return groups[:whole] + sorted(groups[whole:], key=lambda group: (len(group) < needed, abs(len(group) - needed)))
+    roomy = whole
+    while roomy < len(groups) and len(groups[roomy]) >= needed:
+        roomy += 1
+    return groups[:whole] + sorted(groups[whole:roomy], key=len) + groups[roomy:]
 
 
 def _in_turn(groups: list[Column]) -> Column:
