@@ -109,7 +109,7 @@ class Pilot(Policy):
 
     def _cores_of(self, job: JobView) -> Column | int:
         """What the job would hold in each place."""
-        return self._node_slots if job.exclusive else job.cores
+        return np.maximum(self._node_slots, job.cores) if job.exclusive else job.cores
 
     def _places_for(self, job: JobView, system: SystemView) -> Column:
         """Whether each place is on a node that the job may use."""

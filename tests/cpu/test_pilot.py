@@ -100,3 +100,9 @@ def test_a_payload_is_not_split_between_pilots_for_want_of_memory():
     workload = cpu_jobs((0, HOUR, 1, 1), (0, HOUR, 2, 1), memory=[3072, 2048], any_nodes=[True] * 2)
     result = simulate(workload, "pilot", cluster=cluster(4, nodes=2, memory="4GB"))
     assert result.jobs["node_ids"].tolist() == ["0", "1"]
+
+
+def test_an_exclusive_payload_is_not_split_over_small_nodes():
+    machine = {"shared": True, "groups": [{"nodes": 2, "cores": 1}, {"nodes": 1, "cores": 4}]}
+    workload = cpu_jobs((0, HOUR, 2, 1), exclusive=[True], any_nodes=[True])
+    assert simulate(workload, "pilot", cluster=machine).jobs["node_ids"].tolist() == ["2"]
