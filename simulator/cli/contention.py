@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from simulator.cli.reader_options import reader_options
+from simulator.cli.run_options import machine_options
 from simulator.cli.terminal import print_json, print_line, print_table, print_warning
 from simulator.core.cluster import Cluster
 from simulator.experiments.sources import open_schedule
@@ -32,8 +33,7 @@ _DEFAULT_EDGES = ",".join(map(str, EDGES))
     metavar="SHARES",
     help=f"Where bands of utilization meet. Default: {_DEFAULT_EDGES}.",
 )
-@click.option("--nodes", type=click.IntRange(min=1), metavar="N", help="The size of the machine that wrote the log.")
-@click.option("--cores-per-node", type=click.IntRange(min=1), metavar="N", help="Likewise.")
+@machine_options
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 @reader_options
 def command(

@@ -10,7 +10,7 @@ from matplotlib.ticker import PercentFormatter
 
 from simulator.core.cpu.figures import regular_slowdowns
 from simulator.experiments.result import Result
-from simulator.report.style import BLUE, GREY, ORANGE, PINK, TimeAxis, new_figure
+from simulator.report.style import BLUE, GREY, ORANGE, PINK, TimeAxis, fill_steps, legend_above, new_figure
 from workloads.table import Column
 
 _LAYERS = (("regular", "Regular jobs", BLUE), ("extra", "Extra jobs", ORANGE), ("unmet", "Demand not met", PINK))
@@ -36,9 +36,9 @@ def _use_figure(timeline: Mapping[str, Any], dated: bool) -> Figure:
     figure, panels = new_figure(len(shown), height=1 + 2.4 * len(shown))
     for axes, (title, series) in zip(panels, shown.items(), strict=True):
         _draw_use(axes, series, TimeAxis(axes, timeline["start"], timeline["end"], dated), timeline)
-        axes.set_title(title)
+        axes.set_title(title, loc="left")
         axes.label_outer()
-    figure.legend(*panels[-1].get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False)
+    legend_above(figure)
     return figure
 
 
@@ -48,7 +48,7 @@ def _draw_use(axes: Axes, series: Mapping[str, Any], place: TimeAxis, timeline: 
         if key in series:
             top = below + np.array(series[key])
             edges = place(np.linspace(timeline["start"], timeline["end"], len(top) + 1))
-            axes.stairs(top, edges, baseline=np.broadcast_to(below, top.shape), fill=True, color=colour, label=label)
+            fill_steps(axes, edges, top, colour, bottoms=np.broadcast_to(below, top.shape), label=label)
             below = top
     axes.axhline(series["cores"], color=GREY, linestyle="--", linewidth=1, label="All cores")
     axes.set(ylabel="Cores", ylim=(0, 1.05 * max(series["cores"], below.max())))
@@ -59,6 +59,7 @@ def _slowdown_figure(slowdowns: Column) -> Figure:
     shares = np.linspace(0, 1, 1001)
     axes.plot(np.quantile(slowdowns, 1 - shares), shares)
     axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.set(title="Slowdown from overloaded nodes", xlabel="Run time over undisturbed run time")
+    axes.set_title("Slowdown from overloaded nodes", loc="left")
+    axes.set_xlabel("Run time over undisturbed run time")
     axes.set(ylabel="Jobs slowed by more", xlim=(1, None), ylim=(0, min(1.0, 1.1 * np.mean(slowdowns > 1))))
     return figure
