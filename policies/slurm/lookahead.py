@@ -1,6 +1,7 @@
 """The starts that one pass plans for the jobs that it leaves waiting."""
 
-from collections import deque
+from collections import defaultdict, deque
+from collections.abc import Callable
 from math import ceil, inf
 
 from msgspec.structs import replace
@@ -9,14 +10,23 @@ from simulator import JobView, SystemView
 
 
 class Lookahead:
-    """Books lazily: a job that does not fit around the first few bookings will not fit around them all."""
+    """Books lazily: a job that does not fit around the first few bookings will not fit around them all.
 
-    def __init__(self, system: SystemView, window: float = inf, resolution: float = 0.0) -> None:
+    Nor need it be tried against the jobs of another `island`, which share no nodes with those of its own.
+    """
+
+    def __init__(
+        self, system: SystemView, island: Callable[[JobView], int], window: float = inf, resolution: float = 0.0
+    ) -> None:
+        self._island = island
         self._planner = system.planner
         self._now = system.now
         self._window = window
         self._resolution = resolution
-        self._unbooked: deque[tuple[JobView, float]] = deque()
+        self._users_differ = any(reservation.users for reservation in system.cluster.reservations)
+        self._unbooked: defaultdict[int, deque[tuple[JobView, float]]] = defaultdict(deque)
+        # The shortest limit that failed, by request. Room only shrinks within a pass, so any longer one fails too.
+        self._refused: dict[tuple[object, ...], float] = {}
         self._beyond_window: dict[tuple[object, ...], float] = {}
         self.valid_until = inf
         """Before this time the same jobs would be planned alike, unless something starts or ends."""
@@ -26,29 +36,35 @@ class Lookahead:
     def admits(self, job: JobView, limit: float) -> bool:
         """Whether the job can run for `limit` from now, and delay none that was left waiting before it."""
         planner = self._planner
+        if job.claim > planner.free or limit >= self._refused.get(request := self._request(job), inf):
+            return False
         while planner.fits(job, self._rounded(limit) if planner.bookings else limit):
-            if not self._unbooked:
+            if not (unbooked := self._unbooked[self._island(job)]):
                 return True
-            self.book(*self._unbooked.popleft())
+            self.book(*unbooked.popleft())
+        self._refused[request] = limit
         return False
 
     def leave_waiting(self, job: JobView, limit: float) -> None:
-        self._unbooked.append((job, limit))
+        self._unbooked[self._island(job)].append((job, limit))
 
     def book(self, job: JobView, limit: float) -> None:
         """Hold whole nodes for the job, unless its start lies beyond the window."""
-        # With more booked, the same request for as long or longer can only start later still.
-        request = (job.nodes, job.cores, job.memory > 0 and job.memory, job.gpus, job.exclusive, job.any_nodes)
-        kind = (*request, job.queue, job.features, job.user)
-        if limit >= self._beyond_window.get(kind, inf):
+        request = self._request(job)
+        if limit >= self._beyond_window.get(request, inf):
             return
         planned = job if limit == job.limit else replace(job, limit=limit)
         start = self._planner.book(planned, whole_nodes=True)
         if start - self._window > self._now:
             self._planner.cancel(planned)
-            self._beyond_window[kind] = limit
+            self._beyond_window[request] = limit
             start -= self._window
         self.valid_until = min(self.valid_until, start)
+
+    def _request(self, job: JobView) -> tuple[object, ...]:
+        """Equal for jobs that may use the same room."""
+        size = (job.nodes, job.cores, job.memory > 0 and job.memory, job.gpus, job.exclusive, job.any_nodes)
+        return *size, job.queue, job.features, self._users_differ and job.user
 
     def _rounded(self, limit: float) -> float:
         """Slurm rounds planned starts down to its resolution, which comes to rounding this job's end up."""

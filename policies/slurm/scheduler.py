@@ -58,7 +58,7 @@ class Scheduler(Policy):
     def begin(self, system: SystemView) -> None:
         formula, passes, cluster = self._formula, self._passes, system.cluster
         self._system = system
-        self._partitions = Partitions(cluster)
+        self._partitions = Partitions(cluster, has_ceiling=system.planner.free < cluster.slot_count)
         self._queue = PriorityQueue(formula, FairTree(self._accounts), cluster)
         self._limits = Limits(self._per_user, formula.partitions, formula.qos, self._accounts)
         self._claims: list[int] = []  # of the queued jobs, rising
@@ -77,6 +77,7 @@ class Scheduler(Policy):
         if limit := self._limits.add(job, partition):
             self._refused.append((job, limit))
             return
+        self._partitions.add(job)
         self._queue.add(job, partition, self._system.now)
         insort(self._claims, job.claim)
         self._eventful = True
@@ -110,14 +111,28 @@ class Scheduler(Policy):
             self._set_alarm(system)
 
     def plan(self, system: SystemView) -> None:
-        passes = self._passes
-        lookahead = Lookahead(system, passes.window)
-        for job in self._tested(self._queue.ranked(system.now)):
-            # The first job is protected by the main pass, however far off its start is.
-            if system.planner.bookings:
+        """Books the first job, and only as many more as decide whether some job could start now."""
+        lookahead = Lookahead(system, self._partitions.island, self._passes.window)
+        order = self._queue.ranked(system.now)
+        tested = list(self._tested(order))
+        if not tested:
+            return
+        flexible = [job for job in system.held if job.min_limit >= 0 and job.claim <= system.planner.free]
+        for job in flexible:
+            self._partitions.add(job)
+        system.planner.book(tested[0], whole_nodes=True)  # the main pass protects it, however far off its start is
+        for job in tested[1:]:
+            if lookahead.admits(job, job.limit):
                 lookahead.book(job, job.limit)
             else:
-                system.planner.book(job, whole_nodes=True)
+                lookahead.leave_waiting(job, job.limit)
+        # Asking about the remaining jobs books what is in their way.
+        was_tested = set(tested)
+        for job in order:
+            if job not in was_tested and not self._limits.reached(job):
+                lookahead.admits(job, job.limit)
+        for job in flexible:
+            lookahead.admits(job, min(job.min_limit, job.limit))
 
     def explain(self, job: JobView, system: SystemView) -> str | None:
         return self._limits.reached(job)
@@ -161,7 +176,7 @@ class Scheduler(Policy):
 
     def _main_pass(self, system: SystemView, order: list[JobView], depth: float = inf) -> float:
         """Start jobs in order, until one in each partition must wait. Returns until when a repeat would do alike."""
-        partitions, lookahead = self._partitions, Lookahead(system)
+        partitions, lookahead = self._partitions, Lookahead(system, self._partitions.island)
         valid_until, stopped, tried = inf, 0, 0
         for job in order:
             groups = partitions.groups(job)
@@ -186,11 +201,10 @@ class Scheduler(Policy):
 
     def _backfill_pass(self, system: SystemView, order: list[JobView]) -> float:
         """Start each job that delays none before it. Returns until when a repeat would do alike."""
-        planner = system.planner
-        lookahead = Lookahead(system, self._passes.window, self._passes.resolution)
+        lookahead = Lookahead(system, self._partitions.island, self._passes.window, self._passes.resolution)
         for job in self._tested(order):
             least = job.min_limit if job.min_limit < job.limit else job.limit
-            if job.claim > planner.free or not lookahead.admits(job, least):
+            if not lookahead.admits(job, least):
                 lookahead.leave_waiting(job, least)
                 continue
             self._start(system, job, least if least == job.limit else self._grant(system, job), "backfill")

@@ -137,9 +137,10 @@ class _Ledger(Observer):
 
     def _claims(self, system: SystemView, free: int) -> Iterator[_Share]:
         """No more is blamed on the jobs in the queue than they could use."""
-        if waiting := system.waiting:
+        if system.waiting_count:
             with self.planned(system) as first:
-                shares = _first_come(_demand(waiting, free), self._kept_off(waiting, first, free))
+                demand = _demand(self.waiting(system), free)
+                shares = _first_come(demand, self._kept_off(self.waiting(system), first, free))
             yield from shares
         held: Counter[str] = Counter()
         for job, reason in system.held.items():
@@ -147,7 +148,7 @@ class _Ledger(Observer):
         yield from ((_Cause("held", reason), slots) for reason, slots in held.items())
         yield _Cause("empty_queue"), free
 
-    def _kept_off(self, waiting: list[JobView], first: JobView | None, free: int) -> Iterator[_Share]:
+    def _kept_off(self, waiting: Iterator[JobView], first: JobView | None, free: int) -> Iterator[_Share]:
         """What keeps the waiting jobs off the free slots, beginning with the job that is planned to start next."""
         if first is not None:
             obstacle = self.obstacles.find(first, first, self.idle_slots)
@@ -176,7 +177,7 @@ def _request(job: JobView) -> tuple[object, ...]:
     return job.nodes, job.cores, max(0.0, job.memory), job.gpus, job.exclusive, job.any_nodes, job.queue, job.features
 
 
-def _demand(jobs: list[JobView], most: int) -> int:
+def _demand(jobs: Iterator[JobView], most: int) -> int:
     slots = 0
     for job in jobs:
         slots += job.cores

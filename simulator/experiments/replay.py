@@ -30,7 +30,14 @@ class Observer(Layer):
         self.idle_slots = system.cluster.slot_count
         self.obstacles = Obstacles(self.base, system)
         self._next_row = 0
+        self._queued: dict[int, JobView] = {}
+        self._requeued = False
         super().begin(system)
+
+    def on_submit(self, job: JobView) -> None:
+        self._queued[job.index] = job
+        self._requeued |= job.attempt > 1
+        super().on_submit(job)
 
     def on_end(self, job: JobView) -> None:
         run = self.running.pop(job.index, None)
@@ -41,6 +48,10 @@ class Observer(Layer):
     def schedule(self, system: SystemView) -> None:
         super().schedule(system)
         self._note_starts(system.running)
+        # A requeued job goes back to its old place, and a rejected one leaves unannounced.
+        if self._requeued or len(self._queued) != system.waiting_count + len(system.held):
+            self._requeued = False
+            self._queued = dict(sorted((job.index, job) for job in (*system.waiting, *system.held)))
         self.observe(system)
 
     def _note_starts(self, running: list[RunView]) -> None:
@@ -48,12 +59,18 @@ class Observer(Layer):
             if run.row < self._next_row:
                 break
             self.running[run.job.index] = run
+            self._queued.pop(run.job.index, None)
             self.idle_slots -= 0 if run.extra else run.cores
         if running:
             self._next_row = max(self._next_row, running[-1].row + 1)
 
     def observe(self, system: SystemView) -> None:
         raise NotImplementedError
+
+    def waiting(self, system: SystemView) -> Iterator[JobView]:
+        """As `system.waiting`, but with no copy of a long queue, of which the first few jobs are often enough."""
+        held = system.held
+        return (job for job in self._queued.values() if job not in held)
 
     @contextmanager
     def planned(self, system: SystemView) -> Iterator[JobView | None]:

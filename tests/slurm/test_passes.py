@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from policies.slurm import Slurm
+from policies.slurm.lookahead import Lookahead
 from policies.slurm.options import Limit
 from policies.slurm.scheduler import Scheduler
 from policies.slurm.timer import Timer
@@ -157,6 +158,14 @@ def test_waiting_jobs_have_a_reason_or_a_planned_start():
     }
 
 
+@pytest.mark.parametrize(("nodes", "planned"), [([3, 4, 4, 4], [2]), ([3, 3, 4, 4, 1], [2, 3])])
+def test_a_plan_goes_only_as_deep_as_decides_whether_a_job_could_start(nodes, planned):
+    # The last job of the second case would leave room for job 2, but not for job 3.
+    watching, count = Watching(Slurm()), len(nodes)
+    simulate(jobs([0] * count, [100] * (count - 1) + [1000], nodes), watching, cluster=FOUR)
+    assert [job for job, (_, start) in watching.seen[0].items() if start is not None] == planned
+
+
 def random_case(seed):
     """Jobs with overruns, ties, minimum times and dependencies, on a machine with reservations."""
     rng, count = np.random.default_rng(seed), 30
@@ -203,6 +212,19 @@ def test_skipping_timer_passes_and_planning_change_nothing(seed, monkeypatch):
     monkeypatch.setattr(Scheduler, "skips_idle_passes", False)
     assert skipping.equals(replay(workload, cluster, **options).jobs)
     assert skipping.equals(planning)
+
+
+@pytest.mark.parametrize("seed", [1, 2, 4, 7, 8, 16, 28, 32])
+@pytest.mark.parametrize("layer", ["flex", "ceil"])
+def test_booking_lazily_and_partition_by_partition_changes_nothing(seed, layer, monkeypatch):
+    workload, cluster, options = random_case(seed)
+    if seed % 8 == 0:
+        groups = [{"name": name, "nodes": 6, "cores": 4} for name in "pq"]
+        cluster |= {"groups": groups, "partitions": [{"name": name, "groups": [name]} for name in "pq"]}
+    policy = {"name": layer, "base": {"name": "slurm", **options}}
+    lazy = simulate(workload, policy, cluster=cluster).jobs
+    monkeypatch.setattr(Lookahead, "leave_waiting", Lookahead.book)
+    assert lazy.equals(simulate(workload, policy, cluster=cluster).jobs)
 
 
 @pytest.mark.parametrize(("skips", "passes"), [(True, range(10)), (False, range(2880, 3000))])
