@@ -17,6 +17,7 @@ _DELAYED = re.compile(r"(.+)\+([0-9]{1,9})")
 _FAILURES = {"failed", "cancelled", "timeout", "node_fail", "out_of_memory", "preempted", "deadline", "boot_fail"}
 _NEVER = -1.0
 _NOT_ELIGIBLE = "not eligible"
+_DEPENDENCY = "dependency"
 
 
 class _Term(NamedTuple):
@@ -52,7 +53,7 @@ class Dependencies(Layer):
         if job.depends and job.attempt == 1:
             if job not in self._terms:
                 self._terms[job] = self._parse(job)
-            self._system.hold(job, "dependency")
+            self._system.hold(job, _DEPENDENCY)
             self._to_check.append(job)
         elif job.eligible > self._system.now and job.attempt == 1:
             self._hold_until(job, job.eligible)
@@ -85,6 +86,8 @@ class Dependencies(Layer):
             if self._watchers:
                 self._note_decisions(system)
             self._passed_on.clear()
+            if self._terms and not self._to_check and _only_dependents_remain(system):
+                self._reject_circle(system)
             if not self._to_check:
                 return
 
@@ -159,6 +162,21 @@ class Dependencies(Layer):
         else:
             heappush(self._due, (system.now, job.index, job))
 
+    def _reject_circle(self, system: SystemView) -> None:
+        """Each remaining job waits for another, so following them leads into a circle."""
+        path: dict[JobView, int] = {}
+        job: JobView | None = next(iter(self._terms))
+        while job not in path:
+            if job is None or job not in self._terms:  # it has just been preempted, and will be queued again
+                return
+            path[job] = len(path)
+            targets = (self._unfinished.get(term.target) for term in reversed(self._terms[job]))
+            job = next((target for target in targets if target is not None and target is not job), None)
+        for member in list(path)[path[job] :]:
+            del self._terms[member]
+            system.reject(member, "its dependency is circular")
+            self._note_finished(member)
+
     def _all_met(self, job: JobView) -> float:
         """Only one term is watched at a time, so that a job which waits for a whole array costs little."""
         terms = self._terms[job]
@@ -214,3 +232,7 @@ class Dependencies(Layer):
         for job in list(self._unfinished.values()) if idle else self._passed_on:
             if system.outcome(job) == "rejected":
                 self._note_finished(job)
+
+
+def _only_dependents_remain(system: SystemView) -> bool:
+    return not system.waiting_count and not system.running and all(why == _DEPENDENCY for why in system.held.values())

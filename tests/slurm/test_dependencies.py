@@ -66,10 +66,13 @@ def test_a_requeued_target_is_waited_for_again():
     assert starts(simulate(workload, Dependencies(), cluster=cluster)) == [0, 160]
 
 
-def test_jobs_that_wait_for_each_other_end_in_an_error():
-    workload = jobs([0, 0, 0], [10] * 3, [1] * 3, depends=["afterok:2", "afterok:1", ""])
-    with pytest.raises(InputError, match="2 jobs are still waiting, the first being job 1"):
-        simulate(workload, Dependencies(), cluster={"nodes": 4})
+@pytest.mark.parametrize("policy", ["dependencies", "slurm"])
+def test_jobs_that_wait_for_each_other_are_rejected(policy):
+    # Job 1 waits for the circle of 2 and 3. Jobs 5 and 6 make another, and 7 and 8 have a way out of theirs.
+    depends = ["afterok:2", "afterok:3", "after:2", "", "afterany:6", "afterany:5", "afterany:8?afterok:4", "afterok:7"]
+    result = simulate(jobs([0] * 8, [10] * 8, [1] * 8, depends=depends), policy, cluster={"nodes": 4})
+    assert result.summary["rejected"] == {"its dependency is circular": 4, "its dependency can never be met": 1}
+    assert starts(result) == [0, 10, 20]
 
 
 def test_an_unknown_kind_is_an_error():
