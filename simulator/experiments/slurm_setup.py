@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
@@ -49,16 +48,9 @@ def apply_slurm_files(config: Config, workload: Workload) -> tuple[Config, Workl
     return config, workload, assumed
 
 
-def read_slurm_reservations(
-    path: str | os.PathLike[str], cluster: Cluster, workload: Workload, timezone: str | None = None
-) -> tuple[tuple[Reservation, ...], list[str]]:
-    """A dump's reservations on a resolved cluster, and what was left out or assumed."""
-    return _reservations(read_reservations(path, timezone=timezone), cluster, workload, [])
-
-
 def _with_conf(config: Config, conf: SlurmConf, workload: Workload) -> tuple[Config, list[str], list[str]]:
     """Also returns the host names by node number, if the machine is just as the file has it."""
-    machine = machine_of(conf)
+    machine = machine_of(conf, config.cluster.shared)
     cluster, assumed = _cluster(config.cluster, machine, conf)
     transforms = (*job_transforms(conf, machine, workload), *config.workload.transforms)
     as_in_file = cluster.scale == 1 and not (config.cluster.groups or config.cluster.nodes)
@@ -68,7 +60,7 @@ def _with_conf(config: Config, conf: SlurmConf, workload: Workload) -> tuple[Con
 
 def _cluster(given: Cluster, machine: Machine, conf: SlurmConf) -> tuple[Cluster, list[str]]:
     """What the user gave wins: `groups` replace the file's nodes, and a size resizes them if they are all alike."""
-    given = replace(given, shared=given.shared or machine.shared)
+    given = replace(given, shared=machine.shared)
     if given.groups or not machine.groups:
         why = "`cluster.groups` is given" if given.groups else "it defines none"
         return given, [f"The nodes and partitions are not taken from {conf.path.name}, as {why}."]
@@ -89,7 +81,7 @@ def _cluster(given: Cluster, machine: Machine, conf: SlurmConf) -> tuple[Cluster
         groups = (resized,)
     partitions = given.partitions or tuple(Partition(**partition) for partition in machine.partitions)
     cluster = replace(given, nodes=None, cores_per_node=None, groups=groups, partitions=partitions)
-    if given.placement != Cluster().placement:
+    if given.placement is not None:
         return cluster, assumed
     if cluster.shared or len(groups) > 1 or len(machine.hosts) <= MOST_LIKE_NODES_TO_CHOOSE:
         return replace(cluster, placement="best_fit"), assumed

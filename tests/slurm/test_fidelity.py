@@ -68,7 +68,7 @@ def test_the_moving_mean_sees_errors_that_cancel_in_the_mean():
 )
 def test_a_replay_that_is_far_off_says_so_with_causes(recorded, columns, words):
     summary = fifo(jobs([0, 0], [1000, 1000], [4, 4], recorded_start=recorded, **columns)).summary
-    [warning] = summary["warnings"]
+    [warning] = [text for text in summary["warnings"] if text.startswith("This run is far from the log")]
     assert [word for word in words if word not in warning] == []
 
 

@@ -6,11 +6,9 @@ import pytest
 
 from policies.slurm import Slurm
 from simulator import run
-from simulator.core.cluster import resolve_cluster
 from simulator.experiments.config_files import load_config
 from simulator.experiments.plugins import make_policy
 from simulator.experiments.run import prepare
-from simulator.experiments.slurm_setup import read_slurm_reservations
 from tests.slurm.recordings import RECORDINGS, config_of
 from tests.support import jobs, starts
 from workloads import InputError, Workload
@@ -161,6 +159,11 @@ def test_nodes_resizes_only_a_machine_of_like_nodes(scenario):
     assert scenario({"cluster.scale": 2}).config.cluster.node_count == 10
 
 
+def test_the_users_sharing_and_placement_win(scenario):
+    cluster = scenario({"cluster.shared": False, "cluster.placement": "first_fit"}).config.cluster
+    assert (cluster.shared, cluster.placement) == (False, "first_fit")
+
+
 @pytest.mark.parametrize(("nodes", "placement"), [(256, "best_fit"), (257, "first_fit")])
 def test_many_like_whole_nodes_are_only_counted(scenario, nodes, placement):
     made = scenario(conf=f"SelectType=select/linear\nNodeName=n[1-{nodes}]")
@@ -204,10 +207,11 @@ def test_reservations_keep_their_nodes_and_admit_those_who_used_them(scenario):
 
 def test_a_reservation_known_by_its_cpus_is_placed_in_local_time(tmp_path):
     (tmp_path / "res").write_text("Name|TRES|TimeStart|TimeEnd\nhalf|cpu=33|2024-01-01T14:00:00|2024-01-01T14:30:00\n")
-    cluster = resolve_cluster(load_config({"cluster": {"nodes": 8, "cores_per_node": 8}}).cluster, dated())[0]
-    [reservation], notes = read_slurm_reservations(tmp_path / "res", cluster, dated(), "Europe/Oslo")
+    settings = {"slurm.reservations": str(tmp_path / "res"), "workload.timezone": "Europe/Oslo"}
+    made = prepare(load_config({"cluster": {"nodes": 8, "cores_per_node": 8}}, settings), dated())
+    [reservation] = made.config.cluster.reservations
     assert (reservation.start, reservation.nodes) == ("2024-01-01T13:00:00+00:00", 5)
-    assert "known only by size" in notes[0]
+    assert any("known only by size" in line for line in made.assumed)
 
 
 def test_both_reservation_dumps_of_the_recording_agree():

@@ -35,15 +35,11 @@ class Entry(NamedTuple):
         return int(self.text)
 
     def duration(self) -> float:
-        """Seconds, from M, M:S, H:M:S, D-H, D-H:M or D-H:M:S; infinite for UNLIMITED."""
-        if self.text.lower() in _ENDLESS:
-            return math.inf
-        match = _TIME.fullmatch(self.text)
-        if match is None:
+        """Seconds; infinite for UNLIMITED."""
+        seconds = math.inf if self.text.lower() in _ENDLESS else slurm_seconds(self.text)
+        if seconds is None:
             raise self.error("is not a time. Write minutes, or the like of 12:00:00 or 7-0.")
-        parts = [int(part) for part in match.groups()[1:] if part]
-        units = (3600, 60, 1) if match[1] or len(parts) == 3 else (60, 1)
-        return int(match[1] or 0) * 86400.0 + sum(part * unit for part, unit in zip(parts, units, strict=False))
+        return seconds
 
     def hosts(self) -> list[str]:
         try:
@@ -80,6 +76,16 @@ class Entries(dict[str, Entry]):
         """The parts of an entry that is a list."""
         entry = self.find(name)
         return Entries.of(entry.items() if entry else ())
+
+
+def slurm_seconds(text: str) -> float | None:
+    """From M, M:S, H:M:S, D-H, D-H:M or D-H:M:S; None for anything else."""
+    match = _TIME.fullmatch(text)
+    if match is None:
+        return None
+    parts = [int(part) for part in match.groups()[1:] if part]
+    units = (3600, 60, 1) if match[1] or len(parts) == 3 else (60, 1)
+    return int(match[1] or 0) * 86400.0 + sum(part * unit for part, unit in zip(parts, units, strict=False))
 
 
 def parse_pairs(line: str, place: str) -> list[Entry]:

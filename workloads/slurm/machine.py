@@ -22,12 +22,18 @@ class Machine:
     notes: list[str]
 
 
-def machine_of(conf: SlurmConf) -> Machine:
-    """Nodes that are alike and in the same partitions make a group. Groups of lower Weight come first."""
-    select = conf.settings.find("selecttype")
-    notes = [] if select else ["slurm.conf has no SelectType, so jobs share nodes, as they do from Slurm 23.11 on."]
-    all_exclusive = bool(conf.partitions) and all(map(is_exclusive, conf.partitions))
-    shared = not all_exclusive and not (select and "linear" in select.text.lower())
+def machine_of(conf: SlurmConf, shared: bool | None = None) -> Machine:
+    """Nodes that are alike and in the same partitions make a group. Groups of lower Weight come first.
+
+    `shared` overrides whether the file has jobs share nodes.
+    """
+    notes = []
+    if shared is None:
+        select = conf.settings.text("selecttype").lower()
+        all_exclusive = bool(conf.partitions) and all(map(is_exclusive, conf.partitions))
+        shared = not all_exclusive and "linear" not in select
+        if shared and not select:
+            notes.append("slurm.conf has no SelectType, so jobs share nodes, as they do from Slurm 23.11 on.")
     parameters = conf.settings.text("selecttypeparameters").lower()
     counts_memory = shared and ("memory" in parameters or not parameters)
     members = _members(conf)
