@@ -7,6 +7,7 @@ import click
 
 from simulator.cli.drain_tables import print_drains, print_idle
 from simulator.cli.reader_options import reader_options
+from simulator.cli.run_options import infer_outages_option, machine_options, slurm_reservations_option
 from simulator.cli.terminal import print_json, print_warning, progress_bar
 from simulator.experiments.config_files import load_config
 from simulator.experiments.drain import analyze_drains
@@ -41,15 +42,14 @@ _KEYS = {
 @click.option("--qos", multiple=True, metavar="NAME", help="Report only the large jobs of this QOS. Repeatable.")
 @click.option("--start", metavar="WHEN", help="Measure from this date, or from an offset such as 7d.")
 @click.option("--end", metavar="WHEN", help="Measure up to this date or offset.")
-@click.option("--nodes", type=click.IntRange(min=1), help="A log's machine. By default, from the log.")
-@click.option("--cores-per-node", type=click.IntRange(min=1), help="By default, from the log.")
+@machine_options
 @click.option("--config", type=_FILE, help="Take a log's machine, reservations and outages from a config.")
-@click.option("--slurm-reservations", type=_FILE, help="The output of `sacctmgr -P show reservation`.")
-@click.option("--infer-outages", is_flag=True, help="Add outages where the recorded machine stood empty.")
+@slurm_reservations_option
+@infer_outages_option
 @click.option("--no-idle", is_flag=True, help="Do not replay a run to find the causes of its idle nodes.")
-@click.option("--top", default=5, type=click.IntRange(min=1), help="The rows to print of each list. Default: 5.")
+@click.option("--top", default=5, type=click.IntRange(min=1), metavar="N", help="The rows of each list. Default: 5.")
 @click.option("--plot", type=_FILE, help="Draw the use with the drains shaded: .png, .svg or .pdf.")
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON document, with every row.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 @reader_options
 def command(
     source: Path,

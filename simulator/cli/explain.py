@@ -35,9 +35,9 @@ _MOST_TOTALS = 8
 @click.command("explain")
 @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
 @click.argument("job")
-@click.option("--nth", type=click.IntRange(min=1), help="If several jobs have the id: which, in submit order, from 1.")
+@click.option("--nth", type=click.IntRange(min=1), metavar="N", help="Which of the jobs that share the id, from 1.")
 @click.option("--all", "every_spell", is_flag=True, help="Print every spell, however many there are.")
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON document, with every spell.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 def command(folder: Path, job: str, nth: int | None, every_spell: bool, as_json: bool) -> None:
     """Show why a job of a stored run waited. The run is replayed, so its log must still be in place."""
     if folder.is_file():

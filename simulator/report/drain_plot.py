@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from simulator.metrics.drain_tables import DrainAnalysis, Row
-from simulator.report.style import BLUE, GREY, ORANGE, PINK, TimeAxis, new_figure, plain
+from simulator.report.style import BLUE, GREY, ORANGE, PINK, TimeAxis, fill_steps, new_figure, plain
 from workloads.table import Column
 from workloads.usage import Usage
 
@@ -47,7 +47,7 @@ def _stack(axes: Axes, places: Column, layers: list[tuple[str, str, Column]]) ->
     below = np.zeros(len(places) - 1)
     for label, colour, heights in layers:
         if np.any(heights > 1e-6):
-            axes.stairs(below + heights, places, baseline=below, fill=True, color=colour, linewidth=0)
+            fill_steps(axes, places, below + heights, colour, bottoms=below)
             handles.append(Patch(color=colour, label=label))
             below = below + heights
     return handles

@@ -179,8 +179,8 @@ def test_the_study_s_findings_hold_on_a_cori_like_machine(seed):
 
 def test_the_shaded_area_is_the_drain():
     figure = drain_figure(analyze_drains(run(example_config("drain-example"))))
-    in_use, drain = (patch.get_data() for patch in figure.axes[0].patches)
-    assert [np.sum((area.values - area.baseline) * np.diff(area.edges)) for area in (in_use, drain)] == [39, 9]
+    outlines = (layer.get_paths()[0].vertices.T for layer in figure.axes[0].collections)
+    assert [abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) / 2 for x, y in outlines] == [39, 9]  # the shoelace formula
 
 
 def test_the_tables_as_frames():
