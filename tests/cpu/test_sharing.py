@@ -162,8 +162,8 @@ def test_lumped_placement_defeats_the_dice_and_a_load_threshold_mends_it():
 def test_plots_come_from_a_stored_result(tmp_path):
     simulate(cpu_jobs(*[(0, 100, 1, 1)] * 5), cluster=cluster(4, 5)).save(tmp_path / "out")
     figures = cpu_figures(load_result(tmp_path / "out"))
-    used, unmet = (patch.get_data().values for patch in figures["cpu_use"].axes[0].patches)
-    assert (set(used), set(unmet)) == ({4}, {5})
+    used, unmet = (area.get_paths()[0].vertices[:, 1] for area in figures["cpu_use"].axes[0].collections)
+    assert (set(used), set(unmet)) == ({0, 4}, {4, 5})
     assert set(figures["cpu_slowdown"].axes[0].lines[0].get_xdata()) == {1.25}
     assert cpu_figures(simulate(cpu_jobs((0, 1, 1, 1)), cluster={"nodes": 1})) == {}
 
