@@ -1,7 +1,6 @@
 """The starts that one pass plans for the jobs that it leaves waiting."""
 
-from collections import defaultdict, deque
-from collections.abc import Callable
+from collections import deque
 from math import ceil, inf
 
 from msgspec.structs import replace
@@ -10,21 +9,15 @@ from simulator import JobView, SystemView
 
 
 class Lookahead:
-    """Books lazily: a job that does not fit around the first few bookings will not fit around them all.
+    """Books lazily: a job that does not fit around the first few bookings will not fit around them all."""
 
-    Nor need it be tried against the jobs of another `island`, which share no nodes with those of its own.
-    """
-
-    def __init__(
-        self, system: SystemView, island: Callable[[JobView], int], window: float = inf, resolution: float = 0.0
-    ) -> None:
-        self._island = island
+    def __init__(self, system: SystemView, window: float = inf, resolution: float = 0.0) -> None:
         self._planner = system.planner
         self._now = system.now
         self._window = window
         self._resolution = resolution
         self._users_differ = any(reservation.users for reservation in system.cluster.reservations)
-        self._unbooked: defaultdict[int, deque[tuple[JobView, float]]] = defaultdict(deque)
+        self._unbooked: deque[tuple[JobView, float]] = deque()
         # The shortest limit that failed, by request. Room only shrinks within a pass, so any longer one fails too.
         self._refused: dict[tuple[object, ...], float] = {}
         self._beyond_window: dict[tuple[object, ...], float] = {}
@@ -39,14 +32,14 @@ class Lookahead:
         if job.claim > planner.free or limit >= self._refused.get(request := self._request(job), inf):
             return False
         while planner.fits(job, self._rounded(limit) if planner.bookings else limit):
-            if not (unbooked := self._unbooked[self._island(job)]):
+            if not self._unbooked:
                 return True
-            self.book(*unbooked.popleft())
+            self.book(*self._unbooked.popleft())
         self._refused[request] = limit
         return False
 
     def leave_waiting(self, job: JobView, limit: float) -> None:
-        self._unbooked[self._island(job)].append((job, limit))
+        self._unbooked.append((job, limit))
 
     def book(self, job: JobView, limit: float) -> None:
         """Hold whole nodes for the job, unless its start lies beyond the window."""

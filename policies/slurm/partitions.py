@@ -11,7 +11,7 @@ from workloads.table import Column
 class Partitions:
     """On a cluster with no partitions, the whole machine is one, whatever the jobs' queues."""
 
-    def __init__(self, cluster: Cluster, has_ceiling: bool) -> None:
+    def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         self._names = {partition.name for partition in cluster.partitions}
         self._default = next((partition.name for partition in cluster.partitions if partition.default), None)
@@ -19,33 +19,18 @@ class Partitions:
         self._groups: dict[str, int] = {}
         self._free_of: dict[tuple[str, tuple[Block, ...]], tuple[int, float]] = {}
         self.all_groups = 2 ** len(cluster.groups) - 1
-        self._islands: dict[str, int] = {}
-        self._has_ceiling = has_ceiling
 
     def name(self, job: JobView) -> str:
         """The partition whose priority and QOS apply: of several, the first."""
         first = job.queue.partition(",")[0]
         return first if first in self._names or self._default is None else self._default
 
-    def add(self, job: JobView) -> None:
-        """Take note of the job's queue. Only those in use join islands, as many sites have one of all nodes."""
-        if job.queue in self._groups:
-            return
-        members = self._cluster.groups_of_queue(job.queue)
-        groups = self._groups[job.queue] = sum(1 << place for place, member in enumerate(members) if member)
-        joined = self.all_groups if self._has_ceiling else groups  # all jobs compete for the room under a ceiling
-        touched = [queue for queue, island in self._islands.items() if island & joined]
-        for queue in touched:
-            joined |= self._islands[queue]
-        self._islands |= dict.fromkeys([*touched, job.queue], joined)
-
     def groups(self, job: JobView) -> int:
         """The node groups of the job's partition, as bits."""
+        if job.queue not in self._groups:
+            members = self._cluster.groups_of_queue(job.queue)
+            self._groups[job.queue] = sum(1 << place for place, member in enumerate(members) if member)
         return self._groups[job.queue]
-
-    def island(self, job: JobView) -> int:
-        """The same for all jobs that can delay each other, if only by way of others."""
-        return self._islands[job.queue]
 
     def reserved_from(self, job: JobView, blocks: list[Block], now: float) -> float:
         """`now` if reservations leave too few nodes for the job to start, idle or not; else when they first might."""

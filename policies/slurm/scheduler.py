@@ -58,7 +58,7 @@ class Scheduler(Policy):
     def begin(self, system: SystemView) -> None:
         formula, passes, cluster = self._formula, self._passes, system.cluster
         self._system = system
-        self._partitions = Partitions(cluster, has_ceiling=system.planner.free < cluster.slot_count)
+        self._partitions = Partitions(cluster)
         self._queue = PriorityQueue(formula, FairTree(self._accounts), cluster)
         self._limits = Limits(self._per_user, formula.partitions, formula.qos, self._accounts)
         self._claims: list[int] = []  # of the queued jobs, rising
@@ -77,7 +77,6 @@ class Scheduler(Policy):
         if limit := self._limits.add(job, partition):
             self._refused.append((job, limit))
             return
-        self._partitions.add(job)
         self._queue.add(job, partition, self._system.now)
         insort(self._claims, job.claim)
         self._eventful = True
@@ -112,14 +111,11 @@ class Scheduler(Policy):
 
     def plan(self, system: SystemView) -> None:
         """Books the first job, and only as many more as decide whether some job could start now."""
-        lookahead = Lookahead(system, self._partitions.island, self._passes.window)
+        lookahead = Lookahead(system, self._passes.window)
         order = self._queue.ranked(system.now)
         tested = list(self._tested(order))
         if not tested:
             return
-        flexible = [job for job in system.held if job.min_limit >= 0 and job.claim <= system.planner.free]
-        for job in flexible:
-            self._partitions.add(job)
         system.planner.book(tested[0], whole_nodes=True)  # the main pass protects it, however far off its start is
         for job in tested[1:]:
             if lookahead.admits(job, job.limit):
@@ -131,8 +127,9 @@ class Scheduler(Policy):
         for job in order:
             if job not in was_tested and not self._limits.reached(job):
                 lookahead.admits(job, job.limit)
-        for job in flexible:
-            lookahead.admits(job, min(job.min_limit, job.limit))
+        for job in system.held:
+            if job.min_limit >= 0:  # a layer around this one may fit it into a gap
+                lookahead.admits(job, min(job.min_limit, job.limit))
 
     def explain(self, job: JobView, system: SystemView) -> str | None:
         return self._limits.reached(job)
@@ -176,7 +173,7 @@ class Scheduler(Policy):
 
     def _main_pass(self, system: SystemView, order: list[JobView], depth: float = inf) -> float:
         """Start jobs in order, until one in each partition must wait. Returns until when a repeat would do alike."""
-        partitions, lookahead = self._partitions, Lookahead(system, self._partitions.island)
+        partitions, lookahead = self._partitions, Lookahead(system)
         valid_until, stopped, tried = inf, 0, 0
         for job in order:
             groups = partitions.groups(job)
@@ -201,7 +198,7 @@ class Scheduler(Policy):
 
     def _backfill_pass(self, system: SystemView, order: list[JobView]) -> float:
         """Start each job that delays none before it. Returns until when a repeat would do alike."""
-        lookahead = Lookahead(system, self._partitions.island, self._passes.window, self._passes.resolution)
+        lookahead = Lookahead(system, self._passes.window, self._passes.resolution)
         for job in self._tested(order):
             least = job.min_limit if job.min_limit < job.limit else job.limit
             if not lookahead.admits(job, least):

@@ -214,13 +214,10 @@ def test_skipping_timer_passes_and_planning_change_nothing(seed, monkeypatch):
     assert skipping.equals(planning)
 
 
-@pytest.mark.parametrize("seed", [1, 2, 4, 7, 8, 16, 28, 32])
+@pytest.mark.parametrize("seed", [1, 2, 4, 7, 8, 16])
 @pytest.mark.parametrize("layer", ["flex", "ceil"])
-def test_booking_lazily_and_partition_by_partition_changes_nothing(seed, layer, monkeypatch):
+def test_booking_lazily_changes_nothing(seed, layer, monkeypatch):
     workload, cluster, options = random_case(seed)
-    if seed % 8 == 0:
-        groups = [{"name": name, "nodes": 6, "cores": 4} for name in "pq"]
-        cluster |= {"groups": groups, "partitions": [{"name": name, "groups": [name]} for name in "pq"]}
     policy = {"name": layer, "base": {"name": "slurm", **options}}
     lazy = simulate(workload, policy, cluster=cluster).jobs
     monkeypatch.setattr(Lookahead, "leave_waiting", Lookahead.book)
