@@ -29,7 +29,7 @@ def fidelity_figure(schedule: Schedule, window: Window = WHOLE_RUN) -> Figure | 
 
 def _draw_moving_means(axes: Axes, pairs: WaitPairs, span: float, dated: bool) -> None:
     times, recorded, simulated = pairs.moving_means(span)
-    place = TimeAxis(axes, float(pairs.submit[0]), float(pairs.submit[-1]), dated)
+    place = TimeAxis(axes, float(times[0] - span / 2), float(times[-1] + span / 2), dated)
     unit, unit_name = duration_unit(max(recorded.max(), simulated.max()))
     axes.plot(place(times), recorded / unit, color=GREY)
     axes.plot(place(times), simulated / unit, color=BLUE)
