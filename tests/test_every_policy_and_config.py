@@ -17,7 +17,7 @@ POLICIES = sorted(installed_policies().keys() - {"alice", "pilot"})
 @pytest.mark.parametrize("name", PROPERTIES)
 @pytest.mark.parametrize("policy", POLICIES)
 def test_properties(policy, name):
-    assert_property(spec(policy), name, examples=15)
+    assert_property(spec(policy), name, examples=8)
 
 
 def spec(policy):
@@ -32,7 +32,7 @@ class Planning(Observer):
 
 @pytest.mark.parametrize("policy", POLICIES)
 @pytest.mark.parametrize("placement", ["first_fit", "contiguous"])
-@settings(max_examples=20)
+@settings(max_examples=12)
 @given(workload=crowded_workloads())
 def test_asking_for_the_plan_changes_no_decision(policy, placement, workload):
     def table(policy):

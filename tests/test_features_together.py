@@ -240,6 +240,22 @@ def test_a_layer_refuses_a_base_that_it_cannot_serve(layer, base):
         simulate(jobs([0], [1], [1]), {"name": layer, "base": {"name": "ceil", "base": base}}, cluster={"nodes": 1})
 
 
+def test_under_a_ceiling_a_job_gets_a_small_node_if_the_preferred_one_is_too_large():
+    cluster = {"groups": [{"nodes": 1, "cores": 1}, {"nodes": 2, "cores": 4, "speed": 2}]}
+    policy = {"name": "ceil", "postponable": 0, "ceiling": 0.6, "base": "min-min"}
+    assert simulate(jobs([0, 0], [9, 9], [1, 1]), policy, cluster=cluster).jobs["cores"].tolist() == [4, 1]
+
+
+def test_a_job_too_slow_to_get_past_its_checkpoint_times_out():
+    result = simulate(jobs([0], [600], [1], [60], checkpoint=[40]), cluster={"groups": [{"nodes": 1, "speed": 0.5}]})
+    assert result.jobs["state"].tolist() == ["checkpointed", "timeout"]
+
+
+def test_a_fast_node_is_no_more_than_fully_busy():
+    result = simulate(jobs([0], [600], [1], cpu_time=[600]), cluster={"groups": [{"nodes": 1, "speed": 2}]})
+    assert result.summary["cpu_utilization"] == 1
+
+
 if __name__ == "__main__":
     first_seed, count = map(int, sys.argv[1:])
     for one_seed in range(first_seed, first_seed + count):

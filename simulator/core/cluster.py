@@ -188,7 +188,15 @@ def _group_from_log(cluster: Cluster, workload: Workload) -> tuple[tuple[NodeGro
     nodes = cluster.nodes
     if nodes is None:
         nodes, source = _node_count(workload, cores, by_nodes or "cores" not in workload.columns)
-        assumed.append(f"The machine is {nodes:,} nodes of {cores} core{'s' * (cores > 1)}, from {source}.")
+        if counts_nodes and not by_nodes and cores == 1:
+            assumed.append(
+                f"Jobs differ in cores per node, so the machine is a pool of {nodes:,} cores, from {source}, and each "
+                f"'node' is one core. For real nodes give --nodes N --cores-per-node {widths.max()}, with "
+                "--set cluster.shared=true if jobs share them; or give --slurm-conf."
+            )
+        else:
+            size = f"{nodes:,} node{'s' * (nodes > 1)} of {cores} core{'s' * (cores > 1)}"
+            assumed.append(f"The machine is {size}, from {source}. Give --nodes if that is wrong.")
     return (NodeGroup(nodes, cores),), assumed
 
 
@@ -200,4 +208,4 @@ def _node_count(workload: Workload, cores: int, by_nodes: bool) -> tuple[int, st
     peak = recorded_peak(workload, "nodes") if by_nodes else -(-recorded_peak(workload, "cores") // cores)
     if not peak:
         raise InputError(f"{workload.name} gives neither the machine's size nor any start time. Give --nodes.")
-    return peak, "the recorded peak in use; set --nodes if it is larger"
+    return peak, "the recorded peak in use"

@@ -182,7 +182,7 @@ class Engine:
         done = self._vacate(run)
         useful = max(0.0, done - overhead)
         again = None
-        if job.checkpoint >= 0:
+        if job.checkpoint >= 0 and useful > 0:  # one that is slowed so far that it only resumes would never end
             self._overhead[job.index] = job.checkpoint
             self._work[job.index] = work - overhead - useful + job.checkpoint
             unspent = job.limit - (self.now - run.start) + job.checkpoint

@@ -46,9 +46,7 @@ class Schedule:
     @classmethod
     def recorded(cls, workload: Workload, cluster: Cluster) -> Schedule:
         """What the log says happened, on a resolved cluster. Jobs with no recorded start are not in it."""
-        rows = np.flatnonzero(~np.isnan(workload["recorded_start"]))
-        if not len(rows):
-            raise InputError(f"{workload.name} records no start times. Replay it with `schedsim run`, and use that.")
+        rows = np.flatnonzero(~np.isnan(with_starts(workload)["recorded_start"]))
         rows = rows[np.argsort(workload["recorded_start"][rows], kind="stable")]
         jobs = size_jobs(workload, cluster).take(rows)
         start, run = jobs["recorded_start"], jobs["run"]
@@ -94,3 +92,10 @@ class Schedule:
     def _job_rows(self, direction: slice) -> Column:
         rows: Column = np.arange(len(self))[direction][np.unique(self["job"][direction], return_index=True)[1]]
         return rows
+
+
+def with_starts(workload: Workload) -> Workload:
+    """The workload, if it records any start."""
+    if np.isnan(workload["recorded_start"]).all():
+        raise InputError(f"{workload.name} records no start times. Replay it with `schedsim run`, and use that.")
+    return workload

@@ -119,8 +119,10 @@ def _simplest_planner(
 
 def _schedule(engine: Engine, jobs: Workload, cluster: Cluster, slowdowns: Sequence[Slowdown]) -> Schedule:
     columns = engine.attempts.columns(jobs)
-    for model in slowdowns:
-        columns |= model.columns(len(columns["start"]))
+    modelled = {name: values for model in slowdowns for name, values in model.columns(len(columns["job"])).items()}
+    if "cpu_time" in columns and "speed" in modelled:  # the log's is that at speed 1
+        columns["cpu_time"] /= modelled["speed"]
+    columns |= modelled
     tracked = engine.planner.allocations()
     if tracked is None:
         find = partial(first_fit_afterwards, columns["start"], columns["end"], columns["nodes"], cluster.node_count)

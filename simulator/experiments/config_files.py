@@ -50,14 +50,13 @@ for _tag, _pattern in {
 
 def parse_yaml(text: str, source: str) -> Any:
     """Plain data. `source` names the text in errors."""
-    loader = None
     try:
         loader = _Loader(text)
         node = loader.get_single_node()
         if node is None:
             return None
         _count_values(node, source, {}, 0)
-        return loader.construct_document(node)  # type: ignore[no-untyped-call]
+        return loader.construct_document(node)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(f"{source}{line}: {error.problem}. Correct the YAML.") from None

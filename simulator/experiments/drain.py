@@ -11,13 +11,14 @@ from typing import Any
 from msgspec.structs import replace
 
 from simulator.core.calendar import resolve_series
-from simulator.core.schedule import Schedule
+from simulator.core.schedule import Schedule, with_starts
 from simulator.core.views import Block
 from simulator.experiments.config import Config
 from simulator.experiments.config_files import load_config, with_settings
 from simulator.experiments.replay import stored_window
 from simulator.experiments.result import Result
 from simulator.experiments.run import Scenario, measured_window, prepare
+from simulator.experiments.sources import reading_notes
 from simulator.metrics.drain_tables import DrainAnalysis, measure_drains
 from simulator.metrics.window import Window
 from workloads import InputError, Workload
@@ -66,10 +67,9 @@ def _window_of_run(result: Result, config: Config) -> Window:
 
 def _recorded(workload: Workload, config: Config) -> tuple[Schedule, list[str]]:
     """The log's own schedule with the config's reservations and outages, and what was left out or assumed."""
-    scenario = prepare(replace(config, workload=replace(config.workload, transforms=())), workload)
+    scenario = prepare(replace(config, workload=replace(config.workload, transforms=())), with_starts(workload))
     schedule = Schedule.recorded(scenario.workload, scenario.config.cluster)
-    left_out = {**scenario.workload.skipped, "no recorded start": len(scenario.workload) - len(schedule)}
-    notes = scenario.assumed + [f"{count:,} jobs skipped: {reason}." for reason, count in left_out.items() if count]
+    notes = scenario.assumed + reading_notes(scenario.workload, schedule)
     if config.workload.transforms:
         notes.append("The config's transforms were not applied: this is the log as recorded.")
     return replace_fields(schedule, blocks=_blocks_within(scenario, schedule)), notes

@@ -87,7 +87,7 @@ def split_file_reference(text: str) -> tuple[str, str] | None:
 
 
 def _option_label(value: object) -> str:
-    is_plugin = isinstance(value, str) or (isinstance(value, Mapping) and "name" in value)
+    is_plugin = isinstance(value, str | Policy) or callable(value) or (isinstance(value, Mapping) and "name" in value)
     return policy_label(value) if is_plugin else str(value)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from simulator.core.cluster import Cluster, resolve_cluster
-from simulator.core.schedule import Schedule
+from simulator.core.schedule import Schedule, with_starts
 from simulator.experiments.config import WorkloadSettings
 from simulator.experiments.result import load_result
 from workloads import InputError, Workload, read_trace
@@ -43,12 +43,20 @@ def open_schedule(
 ) -> tuple[Schedule, list[str]]:
     """The schedule in a result folder, or the one that a log records; and what was left out or assumed for it."""
     if Path(path).is_dir():
+        if reader or cluster not in (None, Cluster()):
+            raise InputError(f"{path} is a run, with its own log and machine. Leave out the options for those.")
         return load_result(path).schedule, []
-    workload = read_trace(path, **(reader or {}))
-    resolved, notes = resolve_cluster(cluster or Cluster(), workload)
+    workload = with_starts(read_trace(path, **(reader or {})))
+    resolved, assumed = resolve_cluster(cluster or Cluster(), workload)
     schedule = Schedule.recorded(workload, resolved)
-    left_out = {**workload.skipped, "no recorded start": len(workload) - len(schedule)}
-    return schedule, notes + [f"{count:,} jobs skipped: {reason}." for reason, count in left_out.items() if count]
+    return schedule, assumed + reading_notes(workload, schedule)
+
+
+def reading_notes(workload: Workload, recorded: Schedule) -> list[str]:
+    """What a log's recorded schedule leaves out, and the reading rules that applied."""
+    left_out = {**workload.skipped, "no recorded start": len(workload) - len(recorded)}
+    skipped = [f"{count:,} jobs skipped: {reason}." for reason, count in left_out.items() if count]
+    return skipped + [f"{count:,} noted: {note}." for note, count in workload.notes.items()]
 
 
 def _inline_workload(listed: Sequence[Mapping[str, Any]]) -> Workload:

@@ -10,7 +10,6 @@ import numpy as np
 from simulator.core.schedule import Schedule
 from simulator.metrics.series import queued_since
 from simulator.metrics.window import WHOLE_RUN, Window
-from workloads import InputError
 from workloads.table import Column, factorize
 
 SLOWDOWN_BOUND = 10.0
@@ -31,9 +30,7 @@ class JobFigures:
 
     @classmethod
     def of(cls, schedule: Schedule, window: Window = WHOLE_RUN) -> JobFigures:
-        measured = window.holds(schedule["submit"][schedule.first_rows])
-        if not measured.any():
-            raise InputError("No job was submitted within metrics.window. Widen it.")
+        measured = window.measured(schedule["submit"][schedule.first_rows])
         rows = schedule.first_rows[measured]
         submit, last_end = schedule["submit"][rows], schedule["end"][schedule.last_rows[measured]]
         wait = schedule["start"][rows] - submit

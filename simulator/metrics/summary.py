@@ -80,7 +80,8 @@ def _cpu_utilization(schedule: Schedule, start: float, end: float) -> float | No
         return None
     inside: Column = np.clip(schedule["end"], start, end) - np.clip(schedule["start"], start, end)
     cpu_time = np.nansum(
-        schedule["cpu_time"] * np.divide(inside, duration, out=np.zeros(len(held)), where=duration > 0)
+        np.minimum(schedule["cpu_time"], held)
+        * np.divide(inside, duration, out=np.zeros(len(held)), where=duration > 0)
     )
     return _share(cpu_time, schedule.cluster.core_count * (end - start))
 

@@ -19,6 +19,12 @@ class Window(NamedTuple):
     def holds(self, times: Column) -> Column:
         return (times >= self.start) & (times < self.end)
 
+    def measured(self, submit: Column) -> Column:
+        """Which jobs count. It is an error if none does."""
+        if not (held := self.holds(submit)).any():
+            raise InputError("No job was submitted within metrics.window. Widen it.")
+        return held
+
     def span(self, schedule: Schedule) -> tuple[float, float]:
         """The part of the window between the first submission and the last end."""
         first, last = float(schedule["submit"].min()), float(schedule["end"].max())

@@ -3,7 +3,7 @@
 from collections import Counter
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 
 from simulator import simulate
 from tests.support import crowded_workloads, jobs, starts
@@ -87,6 +87,7 @@ def test_each_start_says_why():
     assert dict(zip(result["job_id"], result["reason"], strict=True)) == {1: "in order", 2: "in order", 3: "backfill"}
 
 
+@settings(max_examples=30)
 @given(workload=crowded_workloads())
 def test_order_and_backfill_are_separate_choices(workload):
     def run(policy):

@@ -98,3 +98,15 @@ def test_figures_equal_a_count_second_by_second(workload):
     if len(waits):
         group = summary["by_size"]["5-16"]
         assert [group["median_wait"], group["p95_wait"]] == pytest.approx(np.quantile(waits, [0.5, 0.95]))
+
+
+def test_a_half_busy_job_is_half_busy_on_a_faster_node_too():
+    result = simulate(jobs([0], [100], [1], cpu_time=[50]), cluster={"groups": [{"nodes": 1, "speed": 2}]})
+    assert (result.summary["makespan"], result.summary["cpu_utilization"]) == (50, 0.5)
+
+
+def test_whole_nodes_for_small_jobs_draw_a_warning():
+    workload = jobs([0, 0], [10, 10], [1, 1], cores=[2, 6])
+    (warning,) = simulate(workload, cluster={"nodes": 1, "cores_per_node": 8}).summary["warnings"]
+    assert "hold 2.0 times the core-time" in warning
+    assert simulate(workload, cluster={"nodes": 1, "cores_per_node": 8, "shared": True}).summary["warnings"] == []

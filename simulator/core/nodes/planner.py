@@ -176,11 +176,17 @@ class NodePlanner(CountPlanner):
         fits = self._finder.fits(job, self.now, end)
         if not (fits and self._has_ceiling):
             return fits
-        charge = self._charge(self._finder.place_now(job, self.now, end, None))
+        return self._under_ceiling(self._finder.place_now(job, self.now, end, None), end)
+
+    def _under_ceiling(self, place: Place, end: float) -> bool:
+        charge = self._charge(place)
         return charge <= self.free and end <= self._first_shortage(charge, end)
 
     def _place_now(self, job: JobView, end: float, order: Column | None, extra: bool) -> Place:
         place = self._finder.place_now(job, self.now, end, order, extra)
+        if self._has_ceiling and not extra and order is not None and not self._under_ceiling(place, end):
+            judged = self._finder.place_now(job, self.now, end, None)  # by `fits`, maybe on smaller nodes
+            place = judged if np.isin(judged[0], order).all() else place
         if self._has_ceiling and not extra and (charge := self._charge(place)) > self.free:
             raise RefusalError(f"it needs {charge} slots and {max(self.free, 0)} are free under the policy's ceiling")
         return place
