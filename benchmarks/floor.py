@@ -1,5 +1,7 @@
 """The unit of the benchmarks. A floor is the CPU time that bare SimPy needs for a log's events, with no scheduling."""
 
+import gc
+import resource
 import statistics
 import time
 from collections.abc import Callable
@@ -31,12 +33,12 @@ def bare_simpy(workload: Workload) -> Callable[[], None]:
 
 def cpu_seconds(work: Callable[[], object]) -> float:
     """CPU time of this process, and of any that `work` starts and waits for."""
-    import resource
 
     def used() -> float:
         children = resource.getrusage(resource.RUSAGE_CHILDREN)
         return time.process_time() + children.ru_utime + children.ru_stime
 
+    gc.collect()  # or what one piece of work left behind would be charged to the next
     before = used()
     work()
     return used() - before

@@ -20,14 +20,13 @@ from workloads.transforms import apply_transforms
 
 CORI_NODES = 9_688
 FAIR_SHARE = {"name": "slurm", "weights": {"age": 1000, "fair_share": 10000}}
-CONTENTION = {"model": "threshold", "above": 0.95, "factor": 1.2}
 
 
-def cases(logs: Path, out: str) -> Iterator[tuple[str, int | None, Workload, Callable[[], object]]]:
+def cases(logs: Path, out: str) -> Iterator[tuple[str, int, Workload, Callable[[], object]]]:
     """Each piece of work, with its target in floors and the log whose floor that is."""
 
-    def replay(label: str, target: int | None, workload: Workload, policy: object, **more: object) -> tuple:
-        return label, target, workload, partial(simulate, workload, policy, **more)
+    def replay(label: str, target: int, workload: Workload, policy: object) -> tuple:
+        return label, target, workload, partial(simulate, workload, policy)
 
     def reference(name: str) -> Workload:
         return read_trace(logs / "reference" / f"{name}.swf.gz")
@@ -37,7 +36,6 @@ def cases(logs: Path, out: str) -> Iterator[tuple[str, int | None, Workload, Cal
     yield replay("easy on theta", 4, theta, "easy")
     yield replay("easy on kth-overload", 8, reference("kth-overload"), "easy")
     yield replay("easy on theta, submit times halved", 15, apply_transforms(theta, [{"scale_load": 2}], 0), "easy")
-    yield replay("easy on theta, with contention", None, theta, "easy", slowdown=CONTENTION)
     yield replay("wfp on theta", 15, theta, "wfp")
     yield replay("conservative on kth-tiefree", 25, reference("kth-tiefree"), "conservative")
     yield replay("slurm with fair share on kth", 100, kth, FAIR_SHARE)
@@ -49,20 +47,20 @@ def cases(logs: Path, out: str) -> Iterator[tuple[str, int | None, Workload, Cal
 
 
 def print_speed(logs: Path, repeats: int) -> None:
-    print("| Work | Floors | Target | Seconds |\n|---|---|---|---|")
+    print("\n| Work | Floors | Target | Seconds |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory() as out:
         for label, target, workload, work in cases(logs, out):
             _print_row(label, target, *in_floors(work, workload, repeats))
     _print_row("easy on 1,000 shared nodes, 100,000 generated jobs", 60, *shared_nodes_in_floors(repeats=3))
 
 
-def _print_row(label: str, target: int | None, floors: float, seconds: float) -> None:
-    verdict = "" if target is None else f"{target}{' (missed)' * (floors > target)}"
+def _print_row(label: str, target: int, floors: float, seconds: float) -> None:
+    verdict = f"{target}{' (missed)' * (floors > target)}"
     print(f"| {label} | {floors:.1f} | {verdict} | {seconds:.2f} |", flush=True)
 
 
 def print_scaling() -> None:
-    print("\n| Jobs | Nodes | Seconds | Peak memory (MB) |\n|---|---|---|---|")
+    print("| Jobs | Nodes | Seconds | Peak memory (MB) |\n|---|---|---|---|")
     sizes = {"base": (100_000, CORI_NODES), "jobs": (1_000_000, CORI_NODES), "nodes": (100_000, 10 * CORI_NODES)}
     runs: dict[str, list[list[float]]] = {name: [] for name in sizes}
     for _ in range(3):
@@ -94,11 +92,11 @@ def main() -> None:
     if options.one:
         print(json.dumps(measure_one(*options.one)))
         return
+    print_scaling()  # first, as a child process inherits this one's peak memory
     if (options.logs / "reference").is_dir():
         print_speed(options.logs, options.repeats)
     else:
-        print(f"No real logs in {options.logs}, so only the scaling is measured. Name their folder with --logs.")
-    print_scaling()
+        print(f"No real logs in {options.logs}, so only the scaling was measured. Name their folder with --logs.")
 
 
 if __name__ == "__main__":

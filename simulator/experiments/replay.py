@@ -137,9 +137,14 @@ def _first_difference(stored: Schedule, again: Schedule) -> str:
         return f"in place of {_attempt(stored, row)} it has {_attempt(again, row)}"
     if len(stored) != len(again):
         return f"it has {len(again):,} attempts in place of {len(stored):,}"
-    if stored.cluster != again.cluster:
+    if _hardware(stored) != _hardware(again):
         return "its machine is another"
     return ""
+
+
+def _hardware(schedule: Schedule) -> list[tuple[int, int, int | None]]:
+    """Only what the figures rest on: a later version may spell out more of a cluster than the stored one does."""
+    return [(group.nodes, group.cores, group.slots) for group in schedule.cluster.groups]
 
 
 def _moved_job(stored: Schedule, again: Result) -> str:
