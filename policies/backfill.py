@@ -49,9 +49,15 @@ class Backfill(Policy):
         self._last_booked = None
         if not queue.claims or queue.claims[0] > planner.free:
             return
-        if planner.bookings:
-            planner.clear()
-        last_booked = self._start_in_order(system)
+        head = queue.in_order[0] if self._fixed else None
+        if self._depth == 1 and head and head[2].claim > planner.free and head[2] in planner.bookings:
+            # The same job still waits, and moving its booking is cheaper than making a new one.
+            self._first_start = planner.book(head[2])
+            last_booked: Entry | None = head
+        else:
+            if planner.bookings:
+                planner.clear()
+            last_booked = self._start_in_order(system)
         if last_booked:
             self._fill_in(system)
             if self._passes_last:
@@ -132,7 +138,7 @@ class Backfill(Policy):
         """A heap of the jobs worth trying. Where they are sorted, the first of a size and limit stands for the rest."""
         windows = system.planner.windows()
         if self._sorted_backfill:
-            heap = list(map(_first, self._queue.alike_within(windows, system.now)))
+            heap = [*map(_first, self._queue.alike_within(windows, system.now))]
         else:
             heap = self._queue.within(windows, system.now, self._backfill_order)
         heapify(heap)

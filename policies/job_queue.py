@@ -17,7 +17,8 @@ class JobQueue:
         self._order = order
         self._fixed = fixed
         self._entries: dict[JobView, Entry] = {}
-        self._ranked: list[Entry] = []
+        self.in_order: list[Entry] = []
+        """All jobs, where the order is fixed; otherwise empty."""
         self._by_claim: dict[int, tuple[list[float], list[list[Entry]]]] = {}  # distinct limits, and each one's jobs
         self.claims: list[int] = []
         """The distinct claims of the jobs, rising."""
@@ -32,7 +33,7 @@ class JobQueue:
         job = entry[2]
         self._entries[job] = entry
         if self._fixed:
-            insort(self._ranked, entry)
+            insort(self.in_order, entry)
         if job.claim not in self._by_claim:
             self._by_claim[job.claim] = ([job.limit], [[entry]])
             insort(self.claims, job.claim)
@@ -48,7 +49,7 @@ class JobQueue:
     def remove(self, job: JobView) -> None:
         entry = self._entries.pop(job)
         if self._fixed:
-            del self._ranked[bisect_left(self._ranked, entry)]
+            del self.in_order[bisect_left(self.in_order, entry)]
         limits, groups = self._by_claim[job.claim]
         position = bisect_left(limits, job.limit)
         if len(alike := groups[position]) > 1:
@@ -62,7 +63,7 @@ class JobQueue:
     def ranked(self, now: float) -> list[Entry]:
         """All jobs, in queue order. `add` and `remove` may change the list."""
         if self._fixed:
-            return self._ranked
+            return self.in_order
         order = self._order
         return sorted([(order(job, now), job.index, job) for job in self._entries])
 

@@ -89,13 +89,13 @@ class Engine:
     def launch(
         self, job: JobView, limit: float, nodes: Sequence[int] | None, nice: int, extra: bool, reason: str
     ) -> RunView:
-        attempts, index = self.attempts, job.index
+        attempts, index, now = self.attempts, job.index, self.now
         run = self.planner.take(job, len(attempts.ends), limit, nodes, nice, extra)
         del self.queued[index]
         self.running[index] = run
         self._fruitless_alarms = self._fruitless_blocks = 0
-        end = self.now + self._work[index]
-        attempts.starts += (index, self.now, limit, run.nodes, run.cores, reason)
+        end = now + self._work[index]
+        attempts.starts.extend((index, now, limit, run.nodes, run.cores, reason))
         attempts.ends.append(end)
         if extra:
             attempts.extra.append(run.row)

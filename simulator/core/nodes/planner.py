@@ -92,7 +92,8 @@ class NodePlanner(CountPlanner):
         after = max(after, self.now)
         start, old = self.bookings.get(job, inf), self._booked.get(job)
         self.cancel(job)
-        found = self._earliest_place(job, after, start if start >= after else inf)
+        # Among other bookings it keeps its nodes unless it can start sooner. Alone, it takes the best nodes afresh.
+        found = self._earliest_place(job, after, start if start >= after and self.bookings else inf)
         if found is None:
             assert old is not None, "jobs that can never run are rejected before the run"
             found = start, old.place
