@@ -47,7 +47,7 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, default=100_000)
     parser.add_argument("--repeats", type=int, default=1)
     options = parser.parse_args()
-    for nodes, load, cpu in ((1_000, 0.9, False), (1_000, 0.9, True), (1_000, 1.0, False), (10_000, 0.9, False)):
+    for nodes, load, cpu in ((1_000, 0.9, True), (10_000, 0.9, False), (1_000, 1.0, False)):
         floors, seconds = shared_nodes_in_floors(options.jobs, nodes, load, cpu, options.repeats)
         print(f"{nodes:,} nodes, load {load}{', CPU sharing' * cpu}: {floors:.1f} floors, {seconds:.1f} s")
 

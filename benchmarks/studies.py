@@ -1,4 +1,4 @@
-"""Prints the tables of docs/flex.md, docs/ceil.md and docs/contention.md: python -m benchmarks.studies STUDY [LOG]."""
+"""Prints the tables of docs/flex.md, docs/ceil.md and docs/contention.md: python -m benchmarks.studies STUDY LOG."""
 
 import argparse
 import time
@@ -7,17 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks import cori
 from simulator import Result, simulate
 from simulator.metrics.jobs import JobFigures
-from simulator.models.intervals import student_interval
 from workloads import Workload, read_trace
 from workloads.transforms import apply_transforms
-from workloads.units import HOUR
 
 CURVE = {"model": "curve", "points": [[0.8, 1], [0.95, 1.05], [1, 1.2]]}
-CORI_DAYS = 120
-CORI_SEEDS = range(10)
 Row = Sequence[str]
 
 
@@ -74,25 +69,6 @@ def _waits(result: Result) -> dict[Any, float]:
     return dict(zip(result.schedule["job_id"][figures.rows].tolist(), figures.wait.tolist(), strict=True))
 
 
-def cori_rows() -> Iterator[Row]:
-    yield "Drain before", "Count", "Left out", "Drop-off time, h", "Drain, node-h"
-    daily = [cori.drains(cori.cori_like(seed, CORI_DAYS), CORI_DAYS, maintenance=True) for seed in CORI_SEEDS]
-    yield _cori_row("A large job", daily, "by_job")
-    yield _cori_row("A reservation", daily, "by_reservation")
-    for name, batch in (("largest", cori.LARGE_SIZES[::-1]), ("smallest", cori.LARGE_SIZES)):
-        runs = [cori.drains(cori.cori_like(seed, CORI_DAYS, batch), CORI_DAYS) for seed in CORI_SEEDS]
-        yield _cori_row(f"A job of a batch, {name} first", runs, "by_job")
-
-
-def _cori_row(name: str, runs: list[dict[str, Any]], table: str) -> Row:
-    counted = [[row for row in run[table] if row["counted"]] for run in runs]
-    count = sum(map(len, counted))
-    hours = student_interval([np.mean([row["drop_off_time"] / HOUR for row in rows]) for rows in counted], 0.95)
-    lost = student_interval([np.mean([row["drain_node_hours"] for row in rows]) for rows in counted], 0.95)
-    figures = f"{hours.mean:.1f} ± {hours.half_width:.1f}", f"{lost.mean:,.0f} ± {lost.half_width:,.0f}"
-    return name, f"{count:,}", f"{sum(len(run[table]) for run in runs) - count:,}", *figures
-
-
 def contention_rows(log: Workload, repeats: int = 3) -> Iterator[Row]:
     yield "Model", "Node-time lost", "Pushed past limit", "Mean wait, s", "CPU time against no model"
     variants: dict[str, tuple[Any, Any]] = {
@@ -133,12 +109,10 @@ def main() -> None:
         "contention": contention_rows,
     }
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("study", choices=[*studies, "cori"])
-    parser.add_argument("log", nargs="?")
+    parser.add_argument("study", choices=list(studies))
+    parser.add_argument("log")
     options = parser.parse_args()
-    if (options.log is None) != (options.study == "cori"):
-        parser.error("give a log for every study but cori")
-    print_table(cori_rows() if options.log is None else studies[options.study](read_trace(options.log)))
+    print_table(studies[options.study](read_trace(options.log)))
 
 
 if __name__ == "__main__":

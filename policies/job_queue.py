@@ -94,4 +94,4 @@ class JobQueue:
         job = entry[2]
         limits, groups = self._by_claim[job.claim]
         alike = groups[bisect_left(limits, job.limit)]
-        return None if alike[-1] is entry else alike[bisect_right(alike, entry)]
+        return None if alike[-1][2] is job else alike[bisect_right(alike, entry)]

@@ -16,6 +16,8 @@ cluster:
   groups:
   - nodes: 2
     slots: 1
+  shared: false
+  placement: first_fit
   reservations:
   - start: 18000.0
     duration: 3600.0
