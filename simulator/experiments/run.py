@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-import numpy as np
 from msgspec.structs import replace
 
 from simulator.core.allocations import Allocations
@@ -30,12 +29,11 @@ from simulator.experiments.sources import read_workload
 from simulator.metrics.audit import audit, audit_nodes
 from simulator.metrics.fidelity import fidelity
 from simulator.metrics.holds import ignored_holds
+from simulator.metrics.sizes import size_warnings
 from simulator.metrics.summary import summarize
 from simulator.metrics.window import Window
 from workloads import InputError, Workload
 from workloads.moments import resolve_moment
-
-_NOTABLE_ROUNDING = 1.1
 
 
 @dataclass(frozen=True)
@@ -142,7 +140,7 @@ def run_scenario(
     )
     schedule = replace_fields(_audited(outcome, workload), window=window)
     summary = _heading(scenario, outcome) | summarize(schedule, window, config.metrics.drain)
-    summary["warnings"] += ignored_holds(schedule, outcome.jobs) + _rounding_warning(scenario, outcome)
+    summary["warnings"] += ignored_holds(schedule, outcome.jobs) + size_warnings(workload, outcome.jobs, config.cluster)
     if (against_record := fidelity(schedule, window)) is not None:
         _add_sections(summary, {"fidelity": against_record})
     plugins: list[Policy | Slowdown] = [policy, *models]
@@ -175,20 +173,6 @@ def _audited_nodes(schedule: Schedule) -> Allocations:
     assert schedule.allocations is not None
     audit_nodes(schedule, schedule.allocations)
     return schedule.allocations
-
-
-def _rounding_warning(scenario: Scenario, outcome: Outcome) -> list[str]:
-    """Whole nodes are the default, and on a site that shares them they multiply the waits."""
-    asked, given = scenario.workload, outcome.jobs
-    if scenario.config.cluster.shared or not np.all(asked["cores"] > 0):
-        return []
-    needed, held = (float(np.sum(jobs["cores"] * jobs["run"])) for jobs in (asked, given))
-    if held <= _NOTABLE_ROUNDING * needed:
-        return []
-    return [
-        f"Jobs take whole nodes, and so hold {held / needed:.1f} times the core-time that the log gives them. "
-        "If the site lets jobs share nodes, add --set cluster.shared=true."
-    ]
 
 
 def _heading(scenario: Scenario, outcome: Outcome) -> dict[str, Any]:

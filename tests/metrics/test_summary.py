@@ -4,7 +4,7 @@ from hypothesis import given
 
 from simulator import simulate
 from tests.support import crowded_workloads, jobs
-from workloads import InputError
+from workloads import InputError, Workload
 
 # Under FIFO on 4 nodes: job 1 runs 0-100 on 3 nodes, job 2 100-300 on all, and job 3 300-305 on one.
 WORKED = jobs(
@@ -110,3 +110,11 @@ def test_whole_nodes_for_small_jobs_draw_a_warning():
     (warning,) = simulate(workload, cluster={"nodes": 1, "cores_per_node": 8}).summary["warnings"]
     assert "hold 2.0 times the core-time" in warning
     assert simulate(workload, cluster={"nodes": 1, "cores_per_node": 8, "shared": True}).summary["warnings"] == []
+
+
+def test_sizes_that_may_be_nodes_draw_a_warning_on_a_machine_of_many_more_cores():
+    workload = Workload.from_columns({"submit": [0], "run": [10], "cores": [8]}, machine_nodes=8, machine_cores=8)
+    (warning,) = simulate(workload, cluster={"nodes": 8, "cores_per_node": 4}).summary["warnings"]
+    assert "its sizes may be nodes" in warning
+    for same_meaning in ({"nodes": 2, "cores_per_node": 4}, {"nodes": 32}):
+        assert simulate(workload, cluster=same_meaning).summary["warnings"] == []

@@ -24,7 +24,8 @@ from workloads.slurm.conf import read_conf
 Stamp = tuple[int, int, int]
 
 _LIBRARIES = ("numpy", "scipy", "simpy")
-_PRESENTATION = ("simulator/cli/", "simulator/report/")
+# These cannot change a result, and the examples lie within the package only in a wheel.
+_NOT_MODEL = ("simulator/cli/", "simulator/report/", "simulator/configs/")
 
 
 def digest_of(data: object) -> str:
@@ -87,7 +88,7 @@ def package_digest(name: str) -> str:
         for root in _package_roots(name)
         for path in (root.rglob("*.py") if root.is_dir() else [root])
     }
-    relevant = sorted(name for name, path in sources.items() if not name.startswith(_PRESENTATION) and path.is_file())
+    relevant = sorted(name for name, path in sources.items() if not name.startswith(_NOT_MODEL) and path.is_file())
     return digest_of([(name, file_digest(str(sources[name]))) for name in relevant])
 
 

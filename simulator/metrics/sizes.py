@@ -1,0 +1,28 @@
+"""Notices a machine on which the log's sizes probably mean something else than they did."""
+
+import numpy as np
+
+from simulator.core.cluster import Cluster
+from workloads import Workload
+
+_NOTABLE_ROUNDING = 1.1
+
+
+def size_warnings(logged: Workload, sized: Workload, cluster: Cluster) -> list[str]:
+    """`sized` are the jobs with what they hold on `cluster`."""
+    if not np.all(logged["cores"] > 0):
+        return []
+    warnings = []
+    processors_are_nodes = "nodes" not in logged.columns and logged.machine_nodes == logged.machine_cores > 0
+    if processors_are_nodes and cluster.core_count >= 2 * max(cluster.node_count, logged.machine_cores):
+        warnings.append(
+            f"The log's machine had {logged.machine_nodes:,} nodes and as many processors, so its sizes may be nodes. "
+            f"They were taken as cores, of {cluster.core_count:,}. If they are nodes, give each node one core."
+        )
+    needed, held = (float(np.sum(jobs["cores"] * jobs["run"])) for jobs in (logged, sized))
+    if not cluster.shared and held > _NOTABLE_ROUNDING * needed:
+        warnings.append(
+            f"Jobs take whole nodes, and so hold {held / needed:.1f} times the core-time that the log gives them. "
+            "If the site lets jobs share nodes, add --set cluster.shared=true."
+        )
+    return warnings
