@@ -1,4 +1,4 @@
-"""Durations and memory sizes, as people write them in configs and options."""
+"""Durations and memory sizes, as people write them in configs and options, and amounts as they read them."""
 
 import math
 import re
@@ -43,3 +43,7 @@ def format_duration(seconds: float) -> str:
         if abs(seconds) >= least:
             return f"{seconds / size:,.1f} {unit}"
     return f"{seconds:.1f} s"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -48,3 +48,7 @@ def recorded_peak(workload: Workload, size: str) -> int:
     started = ~np.isnan(workload["recorded_start"])
     start = workload["recorded_start"][started]
     return int(Usage.of(start, start + workload["run"][started], workload[size][started]).levels.max(initial=0))
+
+
+def share_or_zero(part: float, whole: float) -> float:
+    return float(part / whole) if whole else 0.0

@@ -12,7 +12,7 @@ from simulator.cli.terminal import print_json, print_line, print_table, progress
 from simulator.experiments.explain import explain
 from simulator.experiments.result import load_result
 from workloads import InputError
-from workloads.units import format_duration
+from workloads.units import counted, format_duration
 
 Row = dict[str, Any]
 
@@ -56,9 +56,7 @@ def command(folder: Path, job: str, nth: int | None, every_spell: bool, as_json:
 
 def _print_heading(job: Row) -> None:
     user = f" of user {job['user']}" if job["user"] else ""
-    size = f"{job['nodes']:,} node{'s' * (job['nodes'] > 1)}" + f", {job['cores']:,} cores" * (
-        job["cores"] != job["nodes"]
-    )
+    size = counted(job["nodes"], "node") + f", {job['cores']:,} cores" * (job["cores"] != job["nodes"])
     again = job["time_in_queue"] - job["wait"]
     wait = f"waited {format_duration(job['wait'])}" if job["wait"] else "started at once"
     print_line(

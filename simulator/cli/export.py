@@ -7,10 +7,10 @@ import click
 from simulator.cli.terminal import print_line, print_warning
 from simulator.experiments.result import load_result
 from simulator.report.batsim_jobs import batsim_jobs
-from simulator.report.wording import counted
 from workloads import InputError
 from workloads.csv_text import write_csv
 from workloads.files import replacing
+from workloads.units import counted
 
 
 @click.command("export")

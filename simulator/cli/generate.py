@@ -5,9 +5,9 @@ from pathlib import Path
 import click
 
 from simulator.cli.terminal import print_line, print_warning
-from simulator.report.wording import counted
 from workloads import InputError
 from workloads.generators import MODELS, generate
+from workloads.units import counted
 from workloads.writers import output_format, write_trace
 
 

@@ -7,10 +7,9 @@ import click
 
 from simulator.cli.reader_options import reader_options
 from simulator.cli.terminal import print_json, print_table
-from simulator.report.wording import counted
 from workloads.readers import read_trace
 from workloads.readers.describe import describe
-from workloads.units import format_duration
+from workloads.units import counted, format_duration
 
 
 @click.command()

@@ -14,6 +14,7 @@ from workloads.errors import suggestion
 from workloads.moments import Moment
 from workloads.settings import Count, Duration, Memory, Positive, Settings
 from workloads.table import Column
+from workloads.units import counted
 from workloads.usage import recorded_peak
 
 MOST_NODES = 10_000_000
@@ -195,7 +196,7 @@ def _group_from_log(cluster: Cluster, workload: Workload) -> tuple[tuple[NodeGro
                 "--set cluster.shared=true if jobs share them; or give --slurm-conf."
             )
         else:
-            size = f"{nodes:,} node{'s' * (nodes > 1)} of {cores} core{'s' * (cores > 1)}"
+            size = f"{counted(nodes, 'node')} of {counted(cores, 'core')}"
             assumed.append(f"The machine is {size}, from {source}. Give --nodes if that is wrong.")
     return (NodeGroup(nodes, cores),), assumed
 

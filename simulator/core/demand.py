@@ -21,8 +21,6 @@ from workloads.settings import Duration, Settings
 from workloads.table import Column
 from workloads.units import format_duration
 
-__all__ = ["Demand", "Limits", "make_demand", "size_jobs"]
-
 
 class Limits(Settings, frozen=True):
     """What time limits do."""

@@ -12,7 +12,7 @@ import numpy as np
 
 from simulator.core.allocations import Allocations
 from simulator.core.cluster import Cluster
-from simulator.core.demand import size_jobs
+from simulator.core.nodes.sizing import size_jobs
 from simulator.core.views import Block
 from workloads import InputError, Workload
 from workloads.table import Column, unknown_column

@@ -63,9 +63,9 @@ def simulate(
         raise InputError(f"simulate needs a Workload, not a {type(workload).__name__}. Pass it through read_trace.")
     models = list(slowdown) if isinstance(slowdown, list | tuple) else [slowdown]
     given = {
-        "policy": _spec(policy, "name"),
+        "policy": _spec(policy),
         "cluster": msgspec.to_builtins(cluster or {}),
-        "slowdown": [_spec(model, "model") for model in models],
+        "slowdown": [_spec(model) for model in models],
         "seed": int(seed),
     }
     config = load_config(given, settings)
@@ -215,10 +215,10 @@ def _holds_objects(spec: object) -> bool:
     return isinstance(spec, Policy | Slowdown) or callable(spec)
 
 
-def _spec(value: object, name_key: str) -> object:
+def _spec(value: object) -> object:
     """What a config can record of a plug-in. Of an object, that is only its name, in angle brackets."""
     if isinstance(value, Mapping):
-        return {key: _spec(item, name_key) if _holds_objects(item) else item for key, item in value.items()}
+        return {key: _spec(item) if _holds_objects(item) else item for key, item in value.items()}
     return value if isinstance(value, str) else f"<{policy_label(value)}>"
 
 

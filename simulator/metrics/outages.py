@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from simulator.core.cluster import Cluster, Reservation
 from workloads import InputError, Workload
-from workloads.units import HOUR, format_duration
+from workloads.units import HOUR, counted, format_duration
 from workloads.usage import Usage
 
 SHORTEST_OUTAGE = HOUR
@@ -45,6 +45,6 @@ def with_inferred_outages(cluster: Cluster, workload: Workload) -> tuple[Cluster
     )
     total = format_duration(sum(end - start for start, end in spells))
     return replace(cluster, reservations=cluster.reservations + inferred), [
-        f"Inferred {len(spells):,} outage{'s' * (len(spells) > 1)}, {total} in all, from spells in which the recorded "
+        f"Inferred {counted(len(spells), 'outage')}, {total} in all, from spells in which the recorded "
         "machine stood empty with jobs waiting."
     ]

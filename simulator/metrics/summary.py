@@ -14,7 +14,7 @@ from simulator.metrics.series import queue_length, slots_in_use
 from simulator.metrics.window import WHOLE_RUN, Window
 from workloads.table import Column
 from workloads.units import format_duration
-from workloads.usage import Usage
+from workloads.usage import Usage, share_or_zero
 
 NEARLY_FULL = 0.95
 # A window is advised when the first and last 1% of the work take this much of the makespan.
@@ -36,9 +36,9 @@ def summarize(schedule: Schedule, window: Window = WHOLE_RUN, drain: DrainSettin
     return {
         "makespan": makespan,
         "makespan_lower_bound": _makespan_lower_bound(schedule) if window == WHOLE_RUN else None,
-        "utilization": _share(np.sum(levels * durations), capacity * makespan),
+        "utilization": share_or_zero(np.sum(levels * durations), capacity * makespan),
         "cpu_utilization": _cpu_utilization(schedule, start, end),
-        "time_above_95": _share(durations[levels > NEARLY_FULL * capacity].sum(), makespan),
+        "time_above_95": share_or_zero(durations[levels > NEARLY_FULL * capacity].sum(), makespan),
         "drain_loss": drain_loss(schedule, use, drain or DrainSettings(), window),
         "mean_wait": float(figures.wait.mean()),
         "median_wait": median_wait,
@@ -47,7 +47,7 @@ def summarize(schedule: Schedule, window: Window = WHOLE_RUN, drain: DrainSettin
         "mean_eligible_wait": _mean_eligible_wait(schedule, figures),
         "mean_requeued_time": float(figures.requeued.mean()),
         "mean_bounded_slowdown": float(figures.bounded_slowdown.mean()),
-        "mean_queue_length": _share(np.sum(queued * queued_for), makespan),
+        "mean_queue_length": share_or_zero(np.sum(queued * queued_for), makespan),
         "max_queue_length": int(queued.max(initial=0)),
         "deadlines_missed": _deadlines_missed(schedule, figures),
         "window": {"start": start, "end": end, "jobs": len(figures.rows), "whole_run": window == WHOLE_RUN},
@@ -55,10 +55,6 @@ def summarize(schedule: Schedule, window: Window = WHOLE_RUN, drain: DrainSettin
         **{f"by_{name}": breakdown(figures, *grouping) for name, grouping in groups.items()},
         "warnings": _window_advice(schedule, use, start, end) if window == WHOLE_RUN else [],
     }
-
-
-def _share(part: float, whole: float) -> float:
-    return float(part / whole) if whole else 0.0
 
 
 def _makespan_lower_bound(schedule: Schedule) -> float:
@@ -83,7 +79,7 @@ def _cpu_utilization(schedule: Schedule, start: float, end: float) -> float | No
         np.minimum(schedule["cpu_time"], held)
         * np.divide(inside, duration, out=np.zeros(len(held)), where=duration > 0)
     )
-    return _share(cpu_time, schedule.cluster.core_count * (end - start))
+    return share_or_zero(cpu_time, schedule.cluster.core_count * (end - start))
 
 
 def _mean_eligible_wait(schedule: Schedule, figures: JobFigures) -> float | None:

@@ -9,7 +9,8 @@ from simulator.report.findings import NO_RECORD
 from simulator.report.page import Items, Page, Part, Plot, config_listing
 from simulator.report.sweep_plots import Grid, sweep_figure
 from simulator.report.tables import Table
-from simulator.report.wording import counted, figure_label, format_figure, key_labels
+from simulator.report.wording import figure_label, format_figure, key_labels
+from workloads.units import counted
 
 _MAIN = ("mean_wait", "p95_wait", "mean_bounded_slowdown", "utilization", "makespan")
 _PLOTTED_IF_VARIED = (*_MAIN[1:], "cpu_utilization", "deadlines_missed")

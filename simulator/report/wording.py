@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal
 
-from workloads.units import format_duration
+from workloads.units import counted, format_duration
 
 HEADLINE = {
     "makespan": "Makespan",
@@ -70,10 +70,6 @@ def format_change(key: str, change: float) -> str:
     return "+" * (change > 0) + (
         f"{change * 100:.2f} pt" if figure_unit(key) == "share" else format_figure(key, change)
     )
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def group_name(name: str) -> str:

@@ -8,6 +8,7 @@ from simulator.core.cpu.history import LoadHistory, Survey
 from simulator.core.schedule import Schedule
 from workloads.table import Column
 from workloads.units import HOUR
+from workloads.usage import share_or_zero
 
 _TIMELINE_STEPS = 200
 _NOTICEABLE = 1.001  # a job that is stretched by less does not count as slowed
@@ -21,12 +22,12 @@ def sharing_figures(schedule: Schedule, history: LoadHistory, survey: Survey) ->
     spells = history.idle_spells(survey)
     usable = float(spells.sum()) * survey.cores
     return {
-        "overloaded_share": _share(overloaded, schedule.cluster.node_count * (end - start)),
-        "overloaded_busy_share": _share(overloaded, history.duration.sum()),
+        "overloaded_share": share_or_zero(overloaded, schedule.cluster.node_count * (end - start)),
+        "overloaded_busy_share": share_or_zero(overloaded, history.duration.sum()),
         **_slowdowns(schedule),
         "idle_spells": len(spells),
         "idle_spell_core_hours": usable / HOUR,
-        "idle_spell_gain": _share(usable, np.sum(history.used * history.duration)),
+        "idle_spell_gain": share_or_zero(usable, np.sum(history.used * history.duration)),
         "timeline": _timelines(history, schedule, start, end) if len(history.node) else None,
     }
 
@@ -34,10 +35,6 @@ def sharing_figures(schedule: Schedule, history: LoadHistory, survey: Survey) ->
 def _measured_span(schedule: Schedule) -> tuple[float, float]:
     start, end = schedule.window
     return max(start, float(schedule["submit"].min())), min(end, float(schedule["end"].max()))
-
-
-def _share(part: float, whole: float) -> float:
-    return float(part / whole) if whole else 0.0
 
 
 def regular_slowdowns(schedule: Schedule, start: float, end: float) -> Column:

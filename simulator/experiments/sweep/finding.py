@@ -8,7 +8,7 @@ from statistics import fmean
 
 from simulator.experiments.study_tables import Row
 from simulator.experiments.sweep.point import Outcome
-from workloads.units import format_duration
+from workloads.units import counted, format_duration
 
 Ran = Sequence[tuple[Row, Outcome]]
 """The labels and outcome of each point that did not fail."""
@@ -31,7 +31,7 @@ def finding(ran: Ran, points: int) -> str:
         )
     means = {point: fmean(values) for point, values in waits.items()}
     best, worst = min(means, key=means.__getitem__), max(means, key=means.__getitem__)
-    subject = f"Over {len(ran):,} point{'s' * (len(ran) > 1)}, the mean wait" + ", averaged over seeds," * over_seeds
+    subject = f"Over {counted(len(ran), 'point')}, the mean wait" + ", averaged over seeds," * over_seeds
     failures = f" {points - len(ran):,} more failed." if len(ran) < points else ""
     if means[best] == means[worst]:
         return f"{subject} is {format_duration(means[best])}{' throughout' * (len(means) > 1)}.{failures}"
