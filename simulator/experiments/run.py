@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from dataclasses import replace as replace_fields
@@ -62,6 +63,10 @@ def simulate(
     if not isinstance(workload, Workload):
         raise InputError(f"simulate needs a Workload, not a {type(workload).__name__}. Pass it through read_trace.")
     models = list(slowdown) if isinstance(slowdown, list | tuple) else [slowdown]
+    objects = {"policy": _holds_objects(policy), "slowdown": _holds_objects(models)}
+    for key in settings or {}:
+        if objects.get(section := re.split(r"[.\[]", key)[0]):
+            raise InputError(f"{key}: a setting cannot change a {section} object. Give the object its options.")
     given = {
         "policy": _spec(policy),
         "cluster": msgspec.to_builtins(cluster or {}),
@@ -71,8 +76,8 @@ def simulate(
     config = load_config(given, settings)
     result = run_scenario(
         prepare(config, workload),
-        policy=make_policy(policy) if _holds_objects(policy) else None,
-        slowdown=models if _holds_objects(models) else None,
+        policy=make_policy(policy) if objects["policy"] else None,
+        slowdown=models if objects["slowdown"] else None,
     )
     return replace_fields(result, workload=workload)
 

@@ -193,3 +193,9 @@ def test_alarms_holds_and_rejections():
     result = simulate(jobs([0, 0], [1, 1], [1, 2]), Doorman(), cluster={"nodes": 2})
     assert starts(result) == [7]
     assert result.summary["rejected"] == {"too wide": 1}
+
+
+@pytest.mark.parametrize("key", ["policy", "policy.backfill", "slowdown[0].factor"])
+def test_a_setting_that_an_object_would_ignore_is_refused(key):
+    with pytest.raises(InputError, match="a setting cannot change"):
+        simulate(jobs([0], [1], [1]), make_policy("fifo"), slowdown=SharedEvenly(), settings={key: "easy"})
