@@ -8,8 +8,8 @@ import numpy as np
 from benchmarks.floor import in_floors
 from simulator import simulate
 from workloads import Workload
-from workloads.seeds import random_stream
-from workloads.units import HOUR
+from workloads._common.seeds import random_stream
+from workloads._common.units import HOUR
 
 CORES = 32
 MEMORY = 128 * 1024

@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import mean
 
 from simulator import run
-from simulator.experiments.config_files import parse_setting
+from simulator.config.loading import parse_setting
 
 RECORDINGS = Path(__file__).resolve().parent.parent / "tests" / "data" / "slurm"
 PHASES = (0.0, 0.2, 0.4, 0.6, 0.8)

@@ -1,4 +1,4 @@
-"""The speed and scaling figures of docs/performance.md. Run `python -m benchmarks.speed` on an idle machine."""
+"""The speed and scaling figures of the manual. Run `python -m benchmarks.speed` on an idle machine."""
 
 import argparse
 import json

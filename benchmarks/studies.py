@@ -1,4 +1,4 @@
-"""Prints the tables of docs/flex.md, docs/ceil.md and docs/contention.md: python -m benchmarks.studies STUDY LOG."""
+"""The figures of the flex, CEIL and contention studies: python -m benchmarks.studies STUDY LOG."""
 
 import argparse
 import time

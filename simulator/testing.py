@@ -17,16 +17,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from simulator.config.plugins import make_policy, policy_label
+from simulator.config.study_settings import fresh_copy
 from simulator.core.policy import Policy
 from simulator.core.schedule import Schedule
-from simulator.experiments.check.decisions import first_difference
-from simulator.experiments.plugins import make_policy, policy_label
-from simulator.experiments.run import simulate
-from simulator.experiments.study_settings import fresh_copy
+from simulator.runs.run import simulate
+from simulator.studies.check.decisions import first_difference
 from workloads import InputError, Workload
+from workloads._common.seeds import random_stream
+from workloads._common.units import MINUTE, WEEK
 from workloads.errors import suggestion
-from workloads.seeds import random_stream
-from workloads.units import MINUTE, WEEK
 
 __all__ = ["PROPERTIES", "assert_property", "assert_same_schedule"]
 

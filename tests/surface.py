@@ -5,18 +5,17 @@ import inspect
 import typing
 
 import click
-from msgspec import Struct
-from msgspec import inspect as types
+from msgspec import Struct, inspect as types
 
 import simulator
 import simulator.testing
 import workloads
 from simulator.cli.main import cli
-from simulator.experiments.config import Config
-from simulator.experiments.plugins import SLOWDOWNS, find_plugin, find_policy, installed_policies
+from simulator.config.plugins import SLOWDOWNS, find_plugin, find_policy, installed_policies
+from simulator.config.schema import Config
 from tests.conftest import ROOT
+from workloads._common.settings import option_parameters
 from workloads.generators import MODELS
-from workloads.settings import option_parameters
 from workloads.table import UNKNOWN
 from workloads.transforms import TRANSFORMS
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from policies.slurm.accounts import Accounts
 from policies.slurm.options import Association
-from workloads.table import Column
+from simulator import Column
 
 
 class FairTree:

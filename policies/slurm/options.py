@@ -1,10 +1,10 @@
-"""The structured options of the `slurm` policy. docs/slurm.md describes them."""
+"""The structured options of the `slurm` policy. docs/guides/slurm.md describes them."""
 
 from typing import Annotated, Literal
 
 import msgspec
 
-from workloads.settings import Memory, Settings
+from simulator import Memory, Settings
 
 Whole = Annotated[int, msgspec.Meta(ge=0)]
 Amount = Annotated[float, msgspec.Meta(ge=0, le=1e15)]

@@ -4,8 +4,7 @@ from math import inf
 
 import numpy as np
 
-from simulator import Block, Cluster, JobView
-from workloads.table import Column
+from simulator import Block, Cluster, Column, JobView
 
 
 class Partitions:

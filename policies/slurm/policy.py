@@ -5,14 +5,14 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from policies.dependencies import Dependencies
+from policies.layers.dependencies import Dependencies
 from policies.slurm.options import Association, Limit, Partition, Qos, Weights
 from policies.slurm.priority import Formula
 from policies.slurm.scheduler import Passes, Scheduler
 from policies.slurm.timer import Timer
+from policies.units import DAY, MINUTE, WEEK
+from simulator import Count, Duration
 from workloads import InputError
-from workloads.settings import Count, Duration
-from workloads.units import DAY, MINUTE, WEEK
 
 _NO_WEIGHTS, _NO_LIMIT = Weights(), Limit()
 

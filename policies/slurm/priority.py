@@ -12,8 +12,7 @@ from policies.slurm.fair_tree import FairTree
 from policies.slurm.options import Partition, Qos, Weights
 from policies.slurm.timer import Timer
 from policies.slurm.usage import DecayedUsage
-from simulator import Cluster, JobView, RunView
-from workloads.table import Column
+from simulator import Cluster, Column, JobView, RunView
 
 _PLAIN_PARTITION, _PLAIN_QOS = Partition(), Qos()
 

@@ -14,8 +14,8 @@ from policies.slurm.options import Association, Limit
 from policies.slurm.partitions import Partitions
 from policies.slurm.priority import Formula, PriorityQueue
 from policies.slurm.timer import Timer
+from policies.units import MINUTE
 from simulator import Block, JobView, Policy, SystemView
-from workloads.units import MINUTE
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from math import exp, expm1, log
 
 import numpy as np
 
-from workloads.table import Column
+from simulator import Column
 
 _LARGEST_EXPONENT = 100.0  # far from overflow
 

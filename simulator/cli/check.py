@@ -8,11 +8,11 @@ from typing import Any
 import click
 
 from simulator.cli.run_options import config_argument, policy_option, run_options, with_policy
-from simulator.cli.terminal import print_json, print_line, print_table, progress_bar
-from simulator.experiments.check.junit import write_junit
-from simulator.experiments.check.result import Check, check_document
-from simulator.experiments.check.run import check
-from simulator.experiments.study_tables import Row
+from simulator.display.terminal import print_json, print_line, print_table, progress_bar
+from simulator.studies.check.junit import write_junit
+from simulator.studies.check.result import Check, check_document
+from simulator.studies.check.run import check
+from simulator.studies.tables import Row
 from workloads import InputError
 
 

@@ -10,11 +10,11 @@ import click
 from simulator.cli.run import default_folder
 from simulator.cli.run_options import run_options
 from simulator.cli.summary_tables import print_report_table
-from simulator.cli.terminal import print_json, print_line, print_warning, progress_bar
-from simulator.experiments.compare.result import Comparison, comparison_document, write_comparison
-from simulator.experiments.compare.run import compare
-from simulator.experiments.folders import writing_folder
+from simulator.display.terminal import print_json, print_line, print_warning, progress_bar
 from simulator.report.comparison_tables import accounts_of_jobs, difference_table, group_tables
+from simulator.runs.folders import writing_folder
+from simulator.studies.compare.result import Comparison, comparison_document, write_comparison
+from simulator.studies.compare.run import compare
 
 _MOST_GROUPS = 8
 

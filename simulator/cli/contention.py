@@ -7,12 +7,12 @@ from typing import Any
 
 import click
 
+from simulator.analyses.contention.model import EDGES, GROUPINGS, Estimate, estimate_curve
 from simulator.cli.reader_options import reader_options
 from simulator.cli.run_options import machine_options
-from simulator.cli.terminal import print_json, print_line, print_table, print_warning
-from simulator.core.cluster import Cluster
-from simulator.experiments.sources import open_schedule
-from simulator.models.contention_curve import EDGES, GROUPINGS, Estimate, estimate_curve
+from simulator.cluster.machine import Cluster
+from simulator.display.terminal import print_json, print_line, print_table, print_warning
+from simulator.runs.sources import open_schedule
 from workloads import InputError
 
 _DEFAULT_EDGES = ",".join(map(str, EDGES))

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from simulator.cli.reader_options import reader_options
-from simulator.cli.terminal import print_line, print_warning
+from simulator.display.terminal import print_line, print_warning
 from workloads import InputError
 from workloads.readers import read_trace
 from workloads.writers import output_format, write_trace

@@ -5,15 +5,15 @@ from typing import Any
 
 import click
 
-from simulator.cli.drain_tables import print_drains, print_idle
+from simulator.analyses.drain.analysis import analyze_drains
+from simulator.analyses.drain.idle import idle_causes
+from simulator.analyses.drain.printing import print_drains, print_idle
 from simulator.cli.reader_options import reader_options
 from simulator.cli.run_options import infer_outages_option, machine_options, slurm_reservations_option
-from simulator.cli.terminal import print_json, print_warning, progress_bar
-from simulator.experiments.config_files import load_config
-from simulator.experiments.drain import analyze_drains
-from simulator.experiments.idle import idle_causes
-from simulator.experiments.result import Result, load_result
-from simulator.experiments.sources import read_workload
+from simulator.config.loading import load_config
+from simulator.display.terminal import print_json, print_warning, progress_bar
+from simulator.runs.result import Result, load_result
+from simulator.runs.sources import read_workload
 from workloads import InputError, Workload
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
@@ -73,8 +73,8 @@ def command(
     analysis = analyze_drains(opened, settings, config=config, users=users, qos=qos)
     document: dict[str, Any] = analysis.summary | {"idle": None}
     if plot is not None:
-        from simulator.report.drain_plot import drain_figure
-        from simulator.report.style import save_figure
+        from simulator.analyses.drain.plot import drain_figure
+        from simulator.display.style import save_figure
 
         save_figure(drain_figure(analysis), plot)
     if not as_json:  # before the replay, which may take long

@@ -7,12 +7,12 @@ from typing import Any
 
 import click
 
-from simulator.cli.moments import format_moment
-from simulator.cli.terminal import print_json, print_line, print_table, progress_bar
-from simulator.experiments.explain import explain
-from simulator.experiments.result import load_result
+from simulator.analyses.explain.analysis import explain
+from simulator.display.moments import format_moment
+from simulator.display.terminal import print_json, print_line, print_table, progress_bar
+from simulator.runs.result import load_result
 from workloads import InputError
-from workloads.units import counted, format_duration
+from workloads._common.units import counted, format_duration
 
 Row = dict[str, Any]
 

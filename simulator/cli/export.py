@@ -4,13 +4,13 @@ from pathlib import Path
 
 import click
 
-from simulator.cli.terminal import print_line, print_warning
-from simulator.experiments.result import load_result
+from simulator.display.terminal import print_line, print_warning
 from simulator.report.batsim_jobs import batsim_jobs
+from simulator.runs.result import load_result
 from workloads import InputError
-from workloads.csv_text import write_csv
-from workloads.files import replacing
-from workloads.units import counted
+from workloads._common.csv_text import write_csv
+from workloads._common.files import replacing
+from workloads._common.units import counted
 
 
 @click.command("export")

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import click
 
-from simulator.cli.terminal import print_line, print_warning
+from simulator.display.terminal import print_line, print_warning
 from workloads import InputError
+from workloads._common.units import counted
 from workloads.generators import MODELS, generate
-from workloads.units import counted
 from workloads.writers import output_format, write_trace
 
 

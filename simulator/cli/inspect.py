@@ -6,10 +6,10 @@ from typing import Any
 import click
 
 from simulator.cli.reader_options import reader_options
-from simulator.cli.terminal import print_json, print_table
+from simulator.display.terminal import print_json, print_table
+from workloads._common.units import counted, format_duration
 from workloads.readers import read_trace
 from workloads.readers.describe import describe
-from workloads.units import counted, format_duration
 
 
 @click.command()

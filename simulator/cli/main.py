@@ -41,7 +41,7 @@ class _LazyGroup(click.Group):
             formatter.write_dl(list(_COMMANDS.items()))
 
     def invoke(self, ctx: click.Context) -> object:
-        from simulator.cli.terminal import print_error
+        from simulator.display.terminal import print_error
         from workloads import InputError
 
         try:

@@ -4,10 +4,10 @@ import inspect
 
 import click
 
-from simulator.cli.terminal import print_line, print_table, print_warning
-from simulator.experiments.plugins import find_policy, installed_policies
+from simulator.config.plugins import find_policy, installed_policies
+from simulator.display.terminal import print_line, print_table, print_warning
 from workloads import InputError
-from workloads.settings import option_parameters
+from workloads._common.settings import option_parameters
 
 
 @click.command("policies")

@@ -7,12 +7,12 @@ from typing import Any
 
 import click
 
+from simulator.analyses.risk.analysis import Dice, Document, add_simulated, assess, compare_with_measured, spread
+from simulator.analyses.risk.log import LoggedJobs
+from simulator.analyses.risk.model import MOST_SLOTS
 from simulator.cli.reader_options import reader_options
-from simulator.cli.terminal import print_json, print_line, print_table, print_warning, progress_bar
-from simulator.core.cpu.histogram import read_histogram
-from simulator.experiments.risk import Dice, Document, add_simulated, assess, compare_with_measured, spread
-from simulator.models.slot_risk import MOST_SLOTS
-from simulator.models.slot_risk_log import LoggedJobs
+from simulator.display.terminal import print_json, print_line, print_table, print_warning, progress_bar
+from simulator.slowdown.cpu.histogram import read_histogram
 from workloads import InputError, read_trace
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
@@ -70,8 +70,8 @@ def command(
         with progress_bar("Simulating") as progress:
             add_simulated(document, dice, progress)
     if plot:
-        from simulator.report.risk_plot import risk_figure
-        from simulator.report.style import save_figure
+        from simulator.analyses.risk.plot import risk_figure
+        from simulator.display.style import save_figure
 
         save_figure(risk_figure(document), plot)
     if as_json:

@@ -8,11 +8,11 @@ import click
 
 from simulator.cli.run_options import config_argument, policy_option, run_options, with_policy
 from simulator.cli.summary_tables import print_summary
-from simulator.cli.terminal import print_line, progress_bar
-from simulator.experiments.examples import example_config
-from simulator.experiments.folders import writing_folder
-from simulator.experiments.result import write_result
-from simulator.experiments.run import run
+from simulator.config.examples import example_config
+from simulator.display.terminal import print_line, progress_bar
+from simulator.runs.folders import writing_folder
+from simulator.runs.result import write_result
+from simulator.runs.run import run
 
 
 @click.command("run")

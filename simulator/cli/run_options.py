@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from simulator.cli.reader_options import reader_options
-from simulator.experiments.config_files import parse_setting
+from simulator.config.loading import parse_setting
 
 Command = Callable[..., Any]
 

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from simulator.cli.terminal import print_line, print_table, print_warning
+from simulator.display.terminal import print_line, print_table, print_warning
+from simulator.display.wording import account_of_jobs, headline_rows
 from simulator.report.findings import fidelity_sentence, run_finding, run_title
 from simulator.report.tables import Table, fidelity_tables, group_table, section_tables
-from simulator.report.wording import account_of_jobs, headline_rows
 
 _MOST_QUEUES = 8
 

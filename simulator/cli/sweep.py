@@ -8,13 +8,13 @@ import click
 
 from simulator.cli.run import default_folder
 from simulator.cli.run_options import config_argument, policy_option, run_options, with_policy
-from simulator.cli.terminal import print_json, print_line, print_table, print_warning, progress_bar
-from simulator.experiments.folders import writing_folder
-from simulator.experiments.study_tables import rows_of
-from simulator.experiments.sweep.finding import describe_point
-from simulator.experiments.sweep.result import Sweep, sweep_document, write_sweep
-from simulator.experiments.sweep.run import sweep
-from simulator.report.wording import figure_label, format_figure, key_labels
+from simulator.display.terminal import print_json, print_line, print_table, print_warning, progress_bar
+from simulator.display.wording import figure_label, format_figure, key_labels
+from simulator.runs.folders import writing_folder
+from simulator.studies.sweep.finding import describe_point
+from simulator.studies.sweep.result import Sweep, sweep_document, write_sweep
+from simulator.studies.sweep.run import sweep
+from simulator.studies.tables import rows_of
 
 _METRICS = ("mean_wait", "p95_wait", "mean_bounded_slowdown", "utilization")
 _MOST_ROWS = 30

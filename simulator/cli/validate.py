@@ -5,10 +5,10 @@ from pathlib import Path
 
 import click
 
-from simulator.cli.terminal import print_json, print_line, print_table, progress_bar
-from simulator.experiments.folders import writing_folder
-from simulator.experiments.validate.run import KINDS, validate
+from simulator.display.terminal import print_json, print_line, print_table, progress_bar
 from simulator.report.validation_report import validation_tables, write_validation_report
+from simulator.runs.folders import writing_folder
+from simulator.studies.validate.run import KINDS, validate
 
 
 @click.command("validate")

@@ -6,14 +6,14 @@ from typing import Any, Literal
 
 import click
 
+from simulator.analyses.wait_bound.classes import Waits, describe, job_classes, ranked_choices, size_class_of
+from simulator.analyses.wait_bound.model import Method
 from simulator.cli.reader_options import reader_options
-from simulator.cli.terminal import print_json, print_line, print_table, print_warning
-from simulator.experiments.result import load_result
-from simulator.models.wait_bound import Method
-from simulator.models.wait_bound_classes import Waits, describe, job_classes, ranked_choices, size_class_of
+from simulator.display.terminal import print_json, print_line, print_table, print_warning
+from simulator.runs.result import load_result
 from workloads import InputError, read_trace
+from workloads._common.units import format_duration
 from workloads.errors import suggestion
-from workloads.units import format_duration
 
 Row = dict[str, Any]
 
@@ -82,8 +82,8 @@ def command(
     classes = choices if one_class else [one for log in logs for one in job_classes(log, queues, size_classes, method)]
     document = describe(choices, classes, method, backtested=backtested or plot is not None)
     if plot is not None:
-        from simulator.report.style import save_figure
-        from simulator.report.wait_bound_plot import backtest_figure
+        from simulator.analyses.wait_bound.plot import backtest_figure
+        from simulator.display.style import save_figure
 
         save_figure(backtest_figure(classes, method), plot)
     if document["bound"] is None:

@@ -6,20 +6,23 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from heapq import heappop, heappush
 from math import inf
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from simulator.cluster.machine import Cluster
+from simulator.cluster.reservations import Calendar
 from simulator.core.attempts import Attempts, Ending
-from simulator.core.calendar import Calendar
 from simulator.core.clock import Clock
-from simulator.core.cluster import Cluster
 from simulator.core.errors import PolicyError
-from simulator.core.planner import CountPlanner
 from simulator.core.policy import Policy
 from simulator.core.slowdown import Pacer
 from simulator.core.system import SystemView
 from simulator.core.views import JobView, RunView
 from workloads import Workload
+
+if TYPE_CHECKING:
+    from simulator.planning.counting import CountPlanner
 
 Progress = Callable[[int, int], None]
 

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from simulator.core.allocations import Allocations
-from simulator.core.cluster import Cluster
-from simulator.core.nodes.sizing import size_jobs
-from simulator.core.views import Block
+from simulator.cluster.allocations import Allocations
+from simulator.cluster.machine import Cluster
+from simulator.cluster.reservations import Block
+from simulator.cluster.sizing import size_jobs
 from workloads import InputError, Workload
 from workloads.table import Column, unknown_column
 
@@ -28,7 +28,8 @@ class Schedule:
     """Attempts in the order in which they started.
 
     Every schedule has the columns job_id, submit, start, end, nodes, cores, state, limit, run, work, useful, and
-    `job`, a number that the attempts of one job share (ids in real logs repeat). docs/results.md describes them.
+    `job`, a number that the attempts of one job share (ids in real logs repeat).
+    docs/reference/results.md describes them.
     """
 
     columns: Mapping[str, Column]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from math import inf, prod
 from typing import TYPE_CHECKING, Any
 
-from simulator.core.cluster import Cluster
+from simulator.cluster.machine import Cluster
 from simulator.core.views import RunView
 from workloads import InputError, Workload
 from workloads.table import Column

@@ -8,11 +8,12 @@ from math import inf
 from types import MappingProxyType
 from typing import TYPE_CHECKING
 
-from simulator.core.cluster import Cluster
+from simulator.cluster.machine import Cluster
+from simulator.cluster.reservations import Block
 from simulator.core.errors import PolicyError, RefusalError
 from simulator.core.planner import Planner
-from simulator.core.views import Block, JobView, RunView
-from workloads.seeds import random_stream
+from simulator.core.views import JobView, RunView
+from workloads._common.seeds import random_stream
 from workloads.table import Column
 
 if TYPE_CHECKING:

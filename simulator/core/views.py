@@ -1,10 +1,14 @@
-"""What a policy may know about jobs and reservations. Nothing here shows a job's true run time."""
+"""What a policy may know about jobs. Nothing here shows a job's true run time."""
 
 import math
-from typing import Literal
+from collections.abc import Iterator
+from itertools import count, repeat
+from typing import Any
 
 import msgspec
+import numpy as np
 
+from workloads import Workload
 from workloads.table import Column
 
 
@@ -65,16 +69,11 @@ class RunView(msgspec.Struct, frozen=True, eq=False, gc=False):
     """Its nodes, and its cores on each. None unless the run tracks nodes: see `Policy.uses_nodes`."""
 
 
-class Block(msgspec.Struct, frozen=True):
-    """One occurrence of a reservation or an outage."""
-
-    name: str
-    kind: Literal["reservation", "outage"]
-    start: float
-    end: float
-    node_ids: tuple[int, ...] | None = None
-    """None for the whole machine."""
-    users: tuple[str, ...] = ()
-    """Whose jobs may run on the nodes meanwhile."""
-    requeue: bool = True
-    """Whether the jobs that an outage hits are queued again."""
+def job_views(jobs: Workload, capacity: int) -> Iterator[JobView]:
+    """The jobs' views, each made only when it is needed."""
+    given = {**jobs.columns, "id": jobs["job_id"], "claim": np.minimum(jobs["cores"], capacity)}
+    wanted = list(msgspec.structs.fields(JobView)[1:])
+    while wanted[-1].name not in given:
+        wanted.pop()
+    values: list[Any] = [given[f.name].tolist() if f.name in given else repeat(f.default) for f in wanted]
+    return map(JobView, count(), *values)

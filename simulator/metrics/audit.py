@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from simulator.core.allocations import Allocations
+from simulator.cluster.allocations import Allocations
 from simulator.core.errors import AuditError
 from simulator.core.schedule import Schedule
 from workloads import Workload

@@ -14,10 +14,10 @@ from simulator.core.schedule import Schedule
 from simulator.metrics.drain_blocks import Reserved, distinct_reservations, slots_set_aside
 from simulator.metrics.window import Window
 from workloads import InputError
-from workloads.settings import Duration, Positive, Settings
+from workloads._common.settings import Duration, Positive, Settings
+from workloads._common.units import DAY, HOUR
+from workloads._common.usage import Usage
 from workloads.table import Column
-from workloads.units import DAY, HOUR
-from workloads.usage import Usage
 
 
 class DrainSettings(Settings, frozen=True):

@@ -7,9 +7,9 @@ from functools import cache
 
 import numpy as np
 
+from simulator.cluster.reservations import Block
 from simulator.core.schedule import Schedule
-from simulator.core.views import Block
-from workloads.usage import Usage
+from workloads._common.usage import Usage
 
 NodeIds = tuple[int, ...] | None
 

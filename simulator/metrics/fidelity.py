@@ -9,9 +9,9 @@ import numpy as np
 
 from simulator.core.schedule import Schedule
 from simulator.metrics.window import WHOLE_RUN, Window
+from workloads._common.units import DAY, MINUTE, format_duration
+from workloads._common.usage import Usage
 from workloads.table import Column, factorize
-from workloads.units import DAY, MINUTE, format_duration
-from workloads.usage import Usage
 
 MOVING_SPAN = 14 * DAY
 FAR_OFF = 0.25
@@ -66,7 +66,7 @@ class WaitPairs:
 
 
 def fidelity(schedule: Schedule, window: Window = WHOLE_RUN) -> dict[str, Any] | None:
-    """The replay beside the record; None if the log has no starts. docs/fidelity.md defines every key."""
+    """The replay beside the record; None if the log has no starts. docs/guides/fidelity.md defines every key."""
     pairs = WaitPairs.of(schedule, window)
     if pairs is None:
         return None

@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 from msgspec.structs import replace
 
-from simulator.core.cluster import Cluster, Reservation
+from simulator.cluster.machine import Cluster, Reservation
 from workloads import InputError, Workload
-from workloads.units import HOUR, counted, format_duration
-from workloads.usage import Usage
+from workloads._common.units import HOUR, counted, format_duration
+from workloads._common.usage import Usage
 
 SHORTEST_OUTAGE = HOUR
 """Shorter spells are taken to be the scheduler's own delays."""

@@ -3,8 +3,8 @@
 import numpy as np
 
 from simulator.core.schedule import Schedule
+from workloads._common.usage import Usage
 from workloads.table import Column
-from workloads.usage import Usage
 
 
 def slots_in_use(schedule: Schedule) -> Usage:

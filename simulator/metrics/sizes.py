@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from simulator.core.cluster import Cluster
+from simulator.cluster.machine import Cluster
 from workloads import Workload
 
 _NOTABLE_ROUNDING = 1.1

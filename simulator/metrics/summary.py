@@ -12,9 +12,9 @@ from simulator.metrics.drain import DrainSettings, drain_loss
 from simulator.metrics.jobs import JobFigures, breakdown, groupings
 from simulator.metrics.series import queue_length, slots_in_use
 from simulator.metrics.window import WHOLE_RUN, Window
+from workloads._common.units import format_duration
+from workloads._common.usage import Usage, share_or_zero
 from workloads.table import Column
-from workloads.units import format_duration
-from workloads.usage import Usage, share_or_zero
 
 NEARLY_FULL = 0.95
 # A window is advised when the first and last 1% of the work take this much of the makespan.
@@ -23,7 +23,7 @@ _FEWEST_JOBS_TO_ADVISE = 200
 
 
 def summarize(schedule: Schedule, window: Window = WHOLE_RUN, drain: DrainSettings | None = None) -> dict[str, Any]:
-    """docs/metrics.md defines every key."""
+    """docs/reference/metrics.md defines every key."""
     figures = JobFigures.of(schedule, window)
     use = slots_in_use(schedule)
     start, end = window.span(schedule)

@@ -7,11 +7,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from simulator.experiments.compare.result import Comparison
-from simulator.experiments.compare.tables import smallest_size
+from simulator.display.style import COLOURS, GREY, distinct, duration_unit, label_rows, legend_above, new_figure, plain
+from simulator.display.wording import figure_label
 from simulator.report.comparison_tables import MAIN_METRICS
-from simulator.report.style import COLOURS, GREY, distinct, duration_unit, label_rows, legend_above, new_figure, plain
-from simulator.report.wording import figure_label
+from simulator.studies.compare.result import Comparison
+from simulator.studies.compare.tables import smallest_size
 
 VARIANT_COLOURS = (GREY, *COLOURS[:-1])
 _MOST_REPLICATIONS = 200

@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from simulator.experiments.compare.result import Comparison
-from simulator.experiments.study_tables import rows_of
+from simulator.display.wording import figure_label, format_figure, machine_sentence
 from simulator.report.comparison_plots import VARIANT_COLOURS, changes_figure, replications_figure, sizes_figure
 from simulator.report.comparison_tables import MAIN_METRICS, accounts_of_jobs, difference_table, group_tables
 from simulator.report.findings import NO_RECORD, fidelity_sentence, provenance
 from simulator.report.page import Items, Page, Part, Plot, config_listing
 from simulator.report.tables import Table, fidelity_tables
-from simulator.report.wording import figure_label, format_figure, machine_sentence
+from simulator.studies.compare.result import Comparison
+from simulator.studies.tables import rows_of
 
 _OVERVIEW = ("mean_wait", "p95_wait", "mean_bounded_slowdown", "utilization")
 _MOST_GROUPS = 12

@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from simulator.experiments.compare.result import Comparison
-from simulator.experiments.study_tables import Row, rows_of
+from simulator.display.wording import account_of_jobs, figure_label, format_change, format_figure, group_name
 from simulator.report.tables import GROUP_HEADINGS, Table
-from simulator.report.wording import account_of_jobs, figure_label, format_change, format_figure, group_name
+from simulator.studies.compare.result import Comparison
+from simulator.studies.tables import Row, rows_of
 
 MAIN_METRICS = (
     "mean_wait",

@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from simulator.core.cpu.figures import regular_slowdowns
-from simulator.experiments.result import Result
-from simulator.report.style import BLUE, GREY, ORANGE, PINK, TimeAxis, fill_steps, legend_above, new_figure
+from simulator.display.style import BLUE, GREY, ORANGE, PINK, TimeAxis, fill_steps, legend_above, new_figure
+from simulator.runs.result import Result
+from simulator.slowdown.cpu.metrics import regular_slowdowns
 from workloads.table import Column
 
 _LAYERS = (("regular", "Regular jobs", BLUE), ("extra", "Extra jobs", ORANGE), ("unmet", "Demand not met", PINK))

@@ -5,10 +5,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from simulator.core.schedule import Schedule
+from simulator.display.style import BLUE, GREY, TimeAxis, duration_unit, new_figure
 from simulator.metrics.fidelity import MOVING_SPAN, WaitPairs, by_size
 from simulator.metrics.window import WHOLE_RUN, Window
-from simulator.report.style import BLUE, GREY, TimeAxis, duration_unit, new_figure
-from workloads.units import format_duration
+from workloads._common.units import format_duration
 
 _FEWEST_SPANS = 5  # a short log gets a shorter span, so that its line has a shape
 

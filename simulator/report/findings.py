@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from simulator.report.wording import machine_sentence
-from workloads.units import counted, format_duration
+from simulator.display.wording import machine_sentence
+from workloads._common.units import counted, format_duration
 
 NO_RECORD = (
     "The simulation cannot be set against what really happened: these jobs have no recorded start times, "

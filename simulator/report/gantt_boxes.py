@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulator.core.allocations import first_fit_afterwards
+from simulator.cluster.allocations import first_fit_afterwards
 from simulator.core.schedule import Schedule
 from workloads.table import Column
 

@@ -10,11 +10,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from simulator.core.schedule import Schedule
+from simulator.display.style import TimeAxis, legend_above, new_figure, plain
 from simulator.metrics.series import queue_length
 from simulator.metrics.window import Window
 from simulator.report.gantt_boxes import Boxes, boxes_of, paint
 from simulator.report.run_marks import draw_blocks, shade_unmeasured, whole_span
-from simulator.report.style import TimeAxis, legend_above, new_figure, plain
 from workloads.table import Column
 
 _WIDTH, _HEIGHT = 850, 290  # about a panel's pixels

@@ -15,7 +15,7 @@ import jinja2
 import yaml
 from matplotlib.figure import Figure
 
-from simulator.report.style import png_bytes
+from simulator.display.style import png_bytes
 from simulator.report.tables import Table
 
 # These keep a page small whatever a log holds.

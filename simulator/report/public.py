@@ -4,15 +4,15 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from simulator.experiments.compare.result import Comparison
-from simulator.experiments.result import Result
-from simulator.experiments.sweep.result import Sweep
 from simulator.report.comparison_report import comparison_page
 from simulator.report.page import Page
 from simulator.report.run_report import run_page
 from simulator.report.sweep_report import sweep_page
+from simulator.runs.result import Result
+from simulator.studies.compare.result import Comparison
+from simulator.studies.sweep.result import Sweep
 from workloads import InputError
-from workloads.files import replacing
+from workloads._common.files import replacing
 
 
 def figures(result: Result | Comparison | Sweep) -> dict[str, Figure]:

@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 
+from simulator.cluster.reservations import Block
 from simulator.core.schedule import Schedule
-from simulator.core.views import Block
-from simulator.report.style import GREY, RED, TimeAxis
+from simulator.display.style import GREY, RED, TimeAxis
 from workloads.table import Column
 
 _BLOCK_COLOURS = {"reservation": GREY, "outage": RED}

@@ -9,14 +9,14 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from simulator.core.schedule import Schedule
+from simulator.display.style import BLUE, ORANGE, TimeAxis, fill_steps, legend_above, new_figure
 from simulator.metrics.jobs import JobFigures
 from simulator.metrics.series import queue_length, slots_in_use
 from simulator.metrics.window import Window
 from simulator.report.run_marks import draw_blocks, shade_unmeasured, whole_span
-from simulator.report.style import BLUE, ORANGE, TimeAxis, fill_steps, legend_above, new_figure
+from workloads._common.units import DAY, format_duration, parse_duration
+from workloads._common.usage import Usage
 from workloads.table import Column
-from workloads.units import DAY, format_duration, parse_duration
-from workloads.usage import Usage
 
 _STEPS = 400
 _ROUND_STEPS = ("0.1s", "1s", "5s", "15s", "1m", "2m", "5m", "15m", "30m", "1h", "2h", "3h", "6h", "12h")

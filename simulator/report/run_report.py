@@ -4,19 +4,19 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from simulator.experiments.drain import analyze_drains
-from simulator.experiments.result import Result
-from simulator.experiments.study_tables import config_as_json
+from simulator.analyses.drain.analysis import analyze_drains
+from simulator.analyses.drain.plot import drain_figure
+from simulator.display.wording import HEADLINE, MEANINGS, account_of_jobs, figure_label, format_figure, headline_rows
 from simulator.metrics.window import Window
 from simulator.report.cpu_plot import cpu_figures
-from simulator.report.drain_plot import drain_figure
 from simulator.report.fidelity_plot import fidelity_figure
 from simulator.report.findings import NO_RECORD, fidelity_sentence, provenance, run_finding, run_title
 from simulator.report.gantt_plot import gantt_figure
 from simulator.report.page import Items, Page, Part, Plot, config_listing
 from simulator.report.run_plots import utilization_figure, wait_figure
 from simulator.report.tables import GROUP_HEADINGS, Table, fidelity_tables, group_table, section_tables
-from simulator.report.wording import HEADLINE, MEANINGS, account_of_jobs, figure_label, format_figure, headline_rows
+from simulator.runs.result import Result
+from simulator.studies.tables import config_as_json
 
 _KEY_FIGURES = ("utilization", "mean_wait", "p95_wait", "mean_queue_length", "makespan")
 _MOST_GROUPS = 15

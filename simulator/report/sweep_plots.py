@@ -10,9 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter
 
-from simulator.experiments.sweep.result import Sweep
-from simulator.report.style import COLOURS, distinct, duration_unit, label_rows, legend_above, new_figure, plain
-from simulator.report.wording import figure_label, figure_unit, key_labels
+from simulator.display.style import COLOURS, distinct, duration_unit, label_rows, legend_above, new_figure, plain
+from simulator.display.wording import figure_label, figure_unit, key_labels
+from simulator.studies.sweep.result import Sweep
 
 _MOST_CATEGORIES = 30
 _MOST_TICKS = 10

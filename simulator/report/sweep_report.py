@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from simulator.experiments.study_tables import Row, rows_of
-from simulator.experiments.sweep.result import Sweep
+from simulator.display.wording import figure_label, format_figure, key_labels
 from simulator.report.findings import NO_RECORD
 from simulator.report.page import Items, Page, Part, Plot, config_listing
 from simulator.report.sweep_plots import Grid, sweep_figure
 from simulator.report.tables import Table
-from simulator.report.wording import figure_label, format_figure, key_labels
-from workloads.units import counted
+from simulator.studies.sweep.result import Sweep
+from simulator.studies.tables import Row, rows_of
+from workloads._common.units import counted
 
 _MAIN = ("mean_wait", "p95_wait", "mean_bounded_slowdown", "utilization", "makespan")
 _PLOTTED_IF_VARIED = (*_MAIN[1:], "cpu_utilization", "deadlines_missed")

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from simulator.report.wording import extra_sections, format_figure, group_name
+from simulator.display.wording import extra_sections, format_figure, group_name
 
 GROUP_HEADINGS = {"size": "Nodes", "queue": "Queue", "user": "User"}
 

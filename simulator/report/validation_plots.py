@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from simulator.experiments.validate.queues import QUEUES
-from simulator.report.style import BLUE, COLOURS, GREY, RED, label_rows, new_figure
+from simulator.display.style import BLUE, COLOURS, GREY, RED, label_rows, new_figure
+from simulator.studies.validate.queues import QUEUES
 
 Checks = Sequence[Mapping[str, Any]]
 

@@ -24,7 +24,7 @@ def validation_tables(document: Mapping[str, Any]) -> Iterator[Table]:
 
 
 def write_validation_report(document: Mapping[str, Any], folder: Path) -> None:
-    from simulator.report.style import save_figure
+    from simulator.display.style import save_figure
     from simulator.report.validation_plots import validation_figures
 
     lines = ["# Validation", "", f"From `schedsim validate --seed {document['seed']}`, version {document['version']}."]

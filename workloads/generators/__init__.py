@@ -3,11 +3,11 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from workloads._common.seeds import random_stream
+from workloads._common.settings import bind_options
 from workloads.errors import InputError, suggestion
 from workloads.generators.lublin import lublin
 from workloads.generators.poisson import poisson
-from workloads.seeds import random_stream
-from workloads.settings import bind_options
 from workloads.table import Workload
 
 __all__ = ["generate"]

@@ -6,8 +6,8 @@ common. The values, and how a job picks one, are this project's choice.
 
 import numpy as np
 
+from workloads._common.units import HOUR, MINUTE
 from workloads.table import Column
-from workloads.units import HOUR, MINUTE
 
 _ROUND_VALUES = np.array(
     [minutes * MINUTE for minutes in (5, 10, 15, 20, 30, 45, 60, 90)]

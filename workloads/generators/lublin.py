@@ -5,12 +5,12 @@ from collections.abc import Callable
 
 import numpy as np
 
+from workloads._common.settings import Duration
+from workloads._common.units import DAY, HOUR, MINUTE
 from workloads.errors import InputError
 from workloads.generators.limits import user_limits
 from workloads.generators.options import Jobs, Load, Nodes, Users
-from workloads.settings import Duration
 from workloads.table import Column, Workload
-from workloads.units import DAY, HOUR, MINUTE
 
 _SERIAL = 0.244
 _POWER_OF_TWO = 0.576

@@ -6,11 +6,11 @@ from typing import Annotated, Literal
 import msgspec
 import numpy as np
 
+from workloads._common.settings import Duration
+from workloads._common.units import HOUR
 from workloads.errors import InputError
 from workloads.generators.options import Jobs, Load, Nodes
-from workloads.settings import Duration
 from workloads.table import Column, Workload
-from workloads.units import HOUR
 
 Distribution = Literal["exponential", "constant", "uniform", "lognormal", "gamma"]
 Variation = Annotated[float, msgspec.Meta(ge=0.001, le=100)]

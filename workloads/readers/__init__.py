@@ -54,7 +54,7 @@ def read_trace(
     if format is not None and format.lower() not in _MODULES:
         raise InputError(f"Unknown log format {format!r}. {suggestion(format, FORMATS)}")
     if timezone is not None:
-        from workloads.dates import find_zone
+        from workloads._common.dates import find_zone
 
         find_zone(timezone)
     options = Options(columns.split(",") if isinstance(columns, str) else columns, timezone)

@@ -12,7 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from workloads.csv_text import unguard_text
+from workloads._common.csv_text import unguard_text
+from workloads._common.units import parse_duration, parse_memory
 from workloads.errors import InputError
 from workloads.readers import slurm_cells
 from workloads.readers.delimited import Row
@@ -20,7 +21,6 @@ from workloads.readers.fields import Choice
 from workloads.readers.log import LATEST_TIME
 from workloads.readers.spelling import Spelling
 from workloads.table import Column
-from workloads.units import parse_duration, parse_memory
 
 _ROWS_AT_ONCE = 2000
 _NOT_KNOWN = {"", "-", "--", "?", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "(null)", "\\n", "none", "unknown"}

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from workloads._common.usage import recorded_peak
 from workloads.table import Column, Workload
-from workloads.usage import recorded_peak
 
 _SIZES = ("nodes", "cores")
 

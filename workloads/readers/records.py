@@ -6,7 +6,8 @@ from itertools import chain, islice
 
 import numpy as np
 
-from workloads.dates import find_zone, local_to_epoch
+from workloads._common.dates import find_zone, local_to_epoch
+from workloads._common.units import DAY, HOUR
 from workloads.errors import InputError
 from workloads.readers.cells import Cells, Fields
 from workloads.readers.fields import Choice, choose_columns, kind_of
@@ -14,7 +15,6 @@ from workloads.readers.log import Log, Options, naming
 from workloads.readers.slurm_jobs import apply_slurm_rules, fold_steps
 from workloads.readers.source import Source
 from workloads.table import UNKNOWN, Column
-from workloads.units import DAY, HOUR
 
 _SPREADSHEET_DAYS = (25_000, 60_000)  # 1968 to 2064
 

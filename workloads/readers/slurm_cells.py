@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from workloads._common.units import parse_memory
 from workloads.errors import InputError
 from workloads.slurm.entries import slurm_seconds
-from workloads.units import parse_memory
 
 TOTAL, PER_NODE, PER_CORE = range(3)
 TRES = ("cores", "nodes", "memory", "gpus")

@@ -2,7 +2,7 @@
 
 import re
 
-from workloads.dates import Reading, readings
+from workloads._common.dates import Reading, readings
 from workloads.errors import InputError
 
 _SPACERS = str.maketrans({"\N{MINUS SIGN}": "-", "\N{RIGHT SINGLE QUOTATION MARK}": " ", "'": " "})

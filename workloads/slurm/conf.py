@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from workloads._common.hostlist import MAX_HOSTS
 from workloads.errors import InputError
-from workloads.hostlist import MAX_HOSTS
 from workloads.readers.source import read_text
 from workloads.slurm.entries import Entries, Entry, parse_pairs
 

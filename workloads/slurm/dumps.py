@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from workloads.dates import parse_date
+from workloads._common.dates import parse_date
 from workloads.errors import InputError
 from workloads.readers.delimited import read_rows
 from workloads.readers.slurm_cells import TRES, parse_tres

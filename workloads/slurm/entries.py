@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from workloads._common.hostlist import expand_hostlist
 from workloads.errors import InputError
-from workloads.hostlist import expand_hostlist
 
 _PAIR = re.compile(r'([^\s=]+)\s*=(?:\s*"([^"]*)"|\s+(?![^\s=]+\s*=)(\S+)|(\S*))\s*')
 _SPACED_PAIR = re.compile(r"([^\s=]+)\s+=\s*(\S*)\s*")

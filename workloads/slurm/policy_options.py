@@ -6,10 +6,10 @@ import math
 import re
 from typing import Any
 
+from workloads._common.units import MINUTE
 from workloads.slurm.conf import SlurmConf
 from workloads.slurm.dumps import resources
 from workloads.slurm.entries import Entries
-from workloads.units import MINUTE
 
 # The SchedulerParameters that are modelled, each with its unit.
 SCHEDULER_PARAMETERS = {

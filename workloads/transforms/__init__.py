@@ -8,9 +8,9 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from workloads._common.seeds import random_stream
+from workloads._common.settings import bind_options, convert, option_parameters
 from workloads.errors import InputError, suggestion
-from workloads.seeds import random_stream
-from workloads.settings import bind_options, convert, option_parameters
 from workloads.table import Workload
 from workloads.transforms.arrivals import resample, scale_load, shake
 from workloads.transforms.assign import assign

@@ -6,12 +6,12 @@ from typing import Annotated
 import msgspec
 import numpy as np
 
+from workloads._common.settings import Duration, Share
+from workloads._common.units import MINUTE, WEEK, format_duration
 from workloads.errors import InputError
-from workloads.settings import Duration, Share
 from workloads.table import Column, Workload, factorize
 from workloads.transforms.rows import check_job_count, in_whole_seconds, renamed_dependencies, resubmitted
 from workloads.transforms.selection import selected, share_of
-from workloads.units import MINUTE, WEEK, format_duration
 
 Factor = Annotated[float, msgspec.Meta(ge=1e-6, le=1e6)]
 

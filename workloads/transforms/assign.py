@@ -5,8 +5,8 @@ from typing import Annotated, Any
 import msgspec
 import numpy as np
 
+from workloads._common.settings import Count, Duration, Memory, Share, convert
 from workloads.errors import InputError, suggestion
-from workloads.settings import Count, Duration, Memory, Share, convert
 from workloads.table import Column, Workload
 from workloads.transforms.rows import without_record
 from workloads.transforms.selection import Selection, selected, share_of

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from workloads._common.settings import Duration, Memory
+from workloads._common.units import format_duration
 from workloads.errors import InputError
-from workloads.settings import Duration, Memory
 from workloads.table import Column, Workload
 from workloads.transforms.selection import Selection, selected
-from workloads.units import format_duration
 
 
 def defaults(

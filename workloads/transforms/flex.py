@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from workloads._common.settings import Count, Duration, Share
+from workloads._common.units import HOUR, format_duration
 from workloads.errors import InputError
-from workloads.settings import Count, Duration, Share
 from workloads.table import Column, Workload
 from workloads.transforms.rows import check_job_count, in_submit_order, unused_separator, without_record
 from workloads.transforms.selection import Selection, selected, share_of, sizes
-from workloads.units import HOUR, format_duration
 
 _LARGE_SHARE = 0.2
 

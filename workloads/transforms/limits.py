@@ -4,8 +4,8 @@ from typing import Literal
 
 import numpy as np
 
+from workloads._common.settings import Duration, Share
 from workloads.errors import InputError
-from workloads.settings import Duration, Share
 from workloads.table import Column, Workload
 from workloads.transforms.arrivals import Factor
 from workloads.transforms.selection import Selection, selected, share_of

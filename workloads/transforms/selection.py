@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from workloads._common.moments import Moment, resolve_moment
+from workloads._common.settings import Count, Duration, Settings
+from workloads._common.units import format_duration
 from workloads.errors import InputError, suggestion
-from workloads.moments import Moment, resolve_moment
-from workloads.settings import Count, Duration, Settings
 from workloads.table import Column, Workload, factorize
-from workloads.units import format_duration
 
 Names = str | int | list[str | int] | None
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from workloads._common.settings import Duration
 from workloads.errors import InputError
-from workloads.settings import Duration
 from workloads.table import Column, Workload
 from workloads.transforms.rows import check_job_count, renamed_dependencies, unused_separator, without_record
 from workloads.transforms.selection import Selection, selected

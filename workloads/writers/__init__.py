@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
-from workloads.csv_text import write_csv
+from workloads._common.csv_text import write_csv
+from workloads._common.files import replacing
 from workloads.errors import InputError
-from workloads.files import replacing
 from workloads.table import UNKNOWN, Column, Workload
 from workloads.writers.swf import write_swf
 

@@ -5,7 +5,7 @@ from typing import TextIO
 
 import numpy as np
 
-from workloads.csv_text import write_csv
+from workloads._common.csv_text import write_csv
 from workloads.table import Column, Workload, factorize, unknown_column
 
 _LABELS = ("user", "account", "name", "queue")

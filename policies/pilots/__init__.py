@@ -1,0 +1,1 @@
+"""Pilots that hold a node and divide it among payloads."""

@@ -1,0 +1,88 @@
+"""The summary's sections on pilots and on ALICE's extra jobs. docs/studies/alice.md defines every key."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from policies.units import HOUR
+from simulator import Column, Schedule
+
+
+@dataclass
+class PilotRecord:
+    cores: int
+    start: float
+    due: float
+    left: float
+    """Later than `due` if it waited for a payload."""
+    rows: list[int] = field(default_factory=list)
+    """Its regular payloads in the schedule, in the order in which they started."""
+
+
+def pilot_figures(pilots: Sequence[PilotRecord], schedule: Schedule) -> dict[str, Any]:
+    start, end = _span(schedule)
+    cores, launched, due, left = np.array([(pilot.cores, pilot.start, pilot.due, pilot.left) for pilot in pilots]).T
+    lives = _lengths(launched, left, start, end)
+    held = float(np.sum(cores * lives))
+    busy = float(np.sum(schedule.slots * _lengths(schedule["start"], schedule["end"], start, end)))
+    lost = _idle_after_last_start(pilots, schedule)
+    return {
+        "pilots": int(np.count_nonzero(lives)),
+        "idle_share": _share(max(0.0, held - busy), held),
+        "end_of_life_loss": _share(lost, held),
+        "end_of_life_core_hours": lost / HOUR,
+        "overstay_time": float(np.sum(_lengths(due, left, start, end))),
+        "machine_efficiency": _share(np.sum(_cpu_time(schedule)), held),
+    }
+
+
+def _idle_after_last_start(pilots: Sequence[PilotRecord], schedule: Schedule) -> float:
+    """The core-seconds that pilots hold unused once they have started their last payload."""
+    start, end = _span(schedule)
+    rows = np.concatenate([pilot.rows for pilot in pilots])
+    owner = np.repeat(np.arange(len(pilots)), [len(pilot.rows) for pilot in pilots])
+    cores, left = np.array([(pilot.cores, pilot.left) for pilot in pilots]).T
+    last_start = schedule["start"][[pilot.rows[-1] for pilot in pilots]]
+    held = np.sum(cores * _lengths(last_start, left, start, end))
+    busy = np.sum(schedule["cores"][rows] * _lengths(last_start[owner], schedule["end"][rows], start, end))
+    return max(0.0, float(held - busy))
+
+
+def alice_figures(schedule: Schedule) -> dict[str, Any]:
+    start, end = _span(schedule)
+    extra = schedule["extra"] if "extra" in schedule.columns else np.zeros(len(schedule), dtype=bool)
+    cpu_time = _cpu_time(schedule)
+    wall_time = schedule["cores"] * _lengths(schedule["start"], schedule["end"], start, end)
+    preempted = schedule["state"] == "preempted"
+    return {
+        "regular_efficiency": _share(cpu_time[~extra].sum(), wall_time[~extra].sum()),
+        "extra_efficiency": _share(cpu_time[extra].sum(), wall_time[extra].sum()),
+        "extra_starts": int(np.sum(extra & (schedule["start"] >= start) & (schedule["start"] < end))),
+        "extra_cpu_hours": float(cpu_time[extra].sum() / HOUR),
+        "preemptions": int(np.sum(preempted & (schedule["end"] > start) & (schedule["end"] <= end))),
+        "wasted_cpu_hours": float(cpu_time[preempted].sum() / HOUR),
+        "wasted_share": _share(cpu_time[preempted].sum(), cpu_time[extra].sum()),
+    }
+
+
+def _span(schedule: Schedule) -> tuple[float, float]:
+    return schedule.window[0], min(schedule.window[1], float(schedule["end"].max()))
+
+
+def _lengths(starts: Column, ends: Column, start: float, end: float) -> Column:
+    """How much of each interval lies between `start` and `end`."""
+    return np.asarray(np.maximum(0.0, np.minimum(ends, end) - np.maximum(starts, start)))
+
+
+def _cpu_time(schedule: Schedule) -> Column:
+    """Each attempt's CPU time within the window, taken to be spread evenly over the attempt."""
+    duration = schedule["end"] - schedule["start"]
+    inside = _lengths(schedule["start"], schedule["end"], *_span(schedule))
+    return np.asarray(np.divide(schedule["cpu_time"] * inside, duration, out=np.zeros(len(inside)), where=inside > 0))
+
+
+def _share(part: float, whole: float) -> float | None:
+    """None where there is no whole, or the part is not known."""
+    return float(part / whole) if whole and not np.isnan(part) else None

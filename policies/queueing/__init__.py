@@ -1,0 +1,1 @@
+"""Queue orders, and the kinds of backfill."""

@@ -1,0 +1,71 @@
+"""Conservative backfill: every job is promised a start when it arrives, and that start only ever moves earlier."""
+
+from math import inf
+
+from policies.queueing.job_queue import JobQueue
+from simulator import JobView, Order, Policy, SystemView
+
+
+class Conservative(Policy):
+    def __init__(self, order: Order, fixed: bool) -> None:
+        self._order = order
+        self._fixed = fixed
+
+    def begin(self, system: SystemView) -> None:
+        self._queue = JobQueue(self._order, self._fixed)
+        self._arrivals: list[JobView] = []
+        self._ended = False
+        self._next_due = inf
+
+    def on_submit(self, job: JobView) -> None:
+        self._arrivals.append(job)
+
+    def on_end(self, job: JobView) -> None:
+        self._ended = True
+
+    def schedule(self, system: SystemView) -> None:
+        planner = system.planner
+        lost_bookings = len(planner.bookings) < len(self._queue)
+        if not (self._ended or self._arrivals or lost_bookings or system.now >= self._next_due):
+            return
+        if self._ended and not lost_bookings:
+            self._book_all(system)
+        for job in self._arrivals:
+            self._queue.add(self._queue.entry(job, system.now))
+            if not lost_bookings:
+                planner.book(job)
+        if lost_bookings:  # to an outage, whose victims keep their place in the queue
+            self._book_all(system)
+        self._arrivals.clear()
+        self._ended = False
+        if not self._start_due(system):
+            planner.clear()
+            self._book_all(system)
+            self._start_due(system)
+        next_due = min([start for start in planner.bookings.values() if start > system.now], default=inf)
+        if next_due != self._next_due and next_due < inf:
+            system.wake_at(next_due)
+        self._next_due = next_due
+
+    def plan(self, system: SystemView) -> None:
+        """Every job is booked already."""
+
+    def _book_all(self, system: SystemView) -> None:
+        book = system.planner.book
+        for _, _, job in self._queue.ranked(system.now):
+            book(job)
+
+    def _start_due(self, system: SystemView) -> bool:
+        """Start the jobs whose time has come. Returns whether all could: an overrun may be in the way."""
+        planner, now = system.planner, system.now
+        due = [job for job, start in planner.bookings.items() if start <= now]
+        if len(due) > 1:
+            due = [job for _, _, job in self._queue.ranked(now) if planner.bookings[job] <= now]
+        all_started = True
+        for job in due:
+            if planner.fits(job):
+                system.start(job, reason="as planned")
+                self._queue.remove(job)
+            else:
+                all_started = False
+        return all_started

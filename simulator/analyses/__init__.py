@@ -1,0 +1,1 @@
+"""Analyses of a log or a result, each with its model, tables and plot."""

@@ -1,0 +1,85 @@
+"""The drain analysis of a run, or of what a log records."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace as replace_fields
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from simulator.analyses.drain.tables import DrainAnalysis, measure_drains
+from simulator.analyses.explain.replay import stored_window
+from simulator.cluster.reservations import Block, resolve_series
+from simulator.config.loading import load_config, with_settings
+from simulator.config.schema import Config
+from simulator.core.schedule import Schedule, with_starts
+from simulator.metrics.window import Window
+from simulator.runs.result import Result
+from simulator.runs.run import Scenario, measured_window, prepare
+from simulator.runs.sources import reading_notes
+from workloads import InputError, Workload
+
+
+def analyze_drains(
+    source: Result | Workload,
+    settings: Mapping[str, Any] | None = None,
+    *,
+    config: str | Path | None = None,
+    users: Collection[str] = (),
+    qos: Collection[str] = (),
+) -> DrainAnalysis:
+    """What large jobs and reservations cost, in a run or in the schedule that a log records.
+
+    `settings` holds config keys, as for --set: {"metrics.drain.threshold": 9000}. A log also takes those of `cluster`,
+    from there or from the file `config`. `users` and `qos` choose the large jobs to report.
+    """
+    notes: list[str] = []
+    if isinstance(source, Result):
+        if config is not None or not all(key.startswith("metrics") for key in settings or {}):
+            raise InputError("A run has its own log, machine and reservations. Leave out the options for those.")
+        schedule, loaded = source.schedule, with_settings(source.config, settings or {})
+        window = _window_of_run(source, loaded)
+    elif isinstance(source, Workload):
+        loaded = load_config(config, settings)
+        schedule, notes = _recorded(source, loaded)
+        window = measured_window(loaded, source)
+    else:
+        raise InputError(f"Expected a Result or a Workload, not a {type(source).__name__}. Use read_trace on a log.")
+    analysis = measure_drains(schedule, loaded.metrics.drain, window, _names(users), _names(qos))
+    return replace_fields(analysis, summary=analysis.summary | {"notes": notes})
+
+
+def _names(given: Collection[str]) -> list[str]:
+    return [given] if isinstance(given, str) else [str(name) for name in given]
+
+
+def _window_of_run(result: Result, config: Config) -> Window:
+    if config.metrics.window == result.config.metrics.window:
+        return stored_window(result)
+    schedule = result.schedule
+    submits = Workload({name: schedule[name] for name in ("job_id", "submit")}, schedule.name, dated=schedule.dated)
+    return measured_window(config, submits)
+
+
+def _recorded(workload: Workload, config: Config) -> tuple[Schedule, list[str]]:
+    """The log's own schedule with the config's reservations and outages, and what was left out or assumed."""
+    scenario = prepare(replace(config, workload=replace(config.workload, transforms=())), with_starts(workload))
+    schedule = Schedule.recorded(scenario.workload, scenario.config.cluster)
+    notes = scenario.assumed + reading_notes(scenario.workload, schedule)
+    if config.workload.transforms:
+        notes.append("The config's transforms were not applied: this is the log as recorded.")
+    return replace_fields(schedule, blocks=_blocks_within(scenario, schedule)), notes
+
+
+def _blocks_within(scenario: Scenario, schedule: Schedule) -> tuple[Block, ...]:
+    config, first, last = scenario.config, schedule["submit"].min(), schedule["end"].max()
+    blocks = [
+        block
+        for series in resolve_series(config.cluster, scenario.workload, config.seed, config.workload.timezone)
+        for block in takewhile(lambda block: block.start <= last, series)
+        if block.end > first
+    ]
+    return tuple(sorted(blocks, key=lambda block: block.start))

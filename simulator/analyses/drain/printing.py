@@ -1,0 +1,129 @@
+"""What `schedsim drain` prints."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from simulator.analyses.drain.idle import CAUSES
+from simulator.core.schedule import Schedule
+from simulator.display.moments import format_moment
+from simulator.display.terminal import print_line, print_table
+from workloads._common.units import format_duration
+
+Row = dict[str, Any]
+
+
+def _amount(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 or value == int(value) else f"{value:,.1f}"
+
+
+_COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
+    "job_id": ("Job", str),
+    "user": ("User", str),
+    "name": ("Name", str),
+    "count": ("Counted", _amount),
+    "left_out": ("Left out", _amount),
+    "large_jobs": ("Large jobs", _amount),
+    "nodes": ("Nodes", _amount),
+    "mean_nodes": ("Mean nodes", _amount),
+    "length": ("Length", format_duration),
+    "drop_off_time": ("Drop-off time", format_duration),
+    "mean_drop_off_time": ("Mean drop-off time", format_duration),
+    "drain_node_hours": ("Drain node-hours", _amount),
+    "after_submit_node_hours": ("  after the job's submission", _amount),
+    "empty_node_hours": ("  with the machine empty", _amount),
+    "drop_off_loss": ("Drop-off loss", "{:.2%}".format),
+    "drop_off_ratio": ("Drop-off ratio", "{:,.2f}".format),
+}
+_TOTALS = (
+    "count",
+    "left_out",
+    "mean_nodes",
+    "mean_drop_off_time",
+    "drain_node_hours",
+    "after_submit_node_hours",
+    "empty_node_hours",
+    "drop_off_loss",
+    "drop_off_ratio",
+)
+_JOB = ("job_id", "user", "start", "nodes", "drop_off_time", "drain_node_hours", "drop_off_ratio")
+_USER = ("user", "large_jobs", "mean_nodes", "mean_drop_off_time", "drain_node_hours", "drop_off_ratio")
+_RESERVATION = ("name", "start", "nodes", "drop_off_time", "drain_node_hours")
+
+
+def print_drains(document: Row, schedule: Schedule, top: int) -> None:
+    """The totals, and `top` rows of each list."""
+    _print_totals(document, schedule)
+    show = partial(_print_rows, top=top, dated=schedule.dated)
+    jobs = [job for job in document["by_job"] if job["counted"]]
+    show("Large jobs, by drain", _costliest(jobs), _JOB)
+    if len(jobs) > top:
+        _print_extremes("Large jobs", jobs, _JOB, show)
+    users = [user for user in document["by_user"] if user["user"]]
+    show("Users, by drain", users, _USER)
+    if len(users) > top:
+        _print_extremes("Users", users, _USER, show)
+    show("Reservations, by drain", _costliest([r for r in document["by_reservation"] if r["counted"]]), _RESERVATION)
+    spells = [spell | {"length": spell["end"] - spell["start"]} for spell in document["empty_spells"]]
+    spells.sort(key=lambda spell: -spell["length"])
+    show("Spells with the machine empty, within a job's drain", spells, ("job_id", "start", "length"))
+    for note in document["notes"]:
+        print_line(note)
+
+
+def print_idle(idle: Row, top: int) -> None:
+    """Each cause, with the `top` jobs, reservations or reasons behind it."""
+    total, rows = idle["idle_node_hours"], []
+    for cause, hours in idle["by_cause"].items():
+        if hours:
+            rows.append((CAUSES[cause], _amount(hours), f"{hours / total:.1%}"))
+        named = [row for row in idle["by_subject"] if row["cause"] == cause and row["subject"] is not None]
+        kind = "job " if cause == "job_drain" else ""
+        rows += [(f"  {kind}{row['subject']}", _amount(row["node_hours"]), "") for row in named[:top]]
+        if rest := named[top:]:
+            rows.append((f"  {len(rest):,} more", _amount(sum(row["node_hours"] for row in rest)), ""))
+    print_table("Idle nodes, by cause", ["Cause", "Node-hours", "Share"], [*rows, ("All idle", _amount(total), "")])
+
+
+def _print_totals(document: Row, schedule: Schedule) -> None:
+    sides = {"Large jobs": document | {"count": document["large_jobs"], "left_out": document["large_jobs_left_out"]}}
+    if document["by_reservation"]:
+        sides["Reservations"] = document["reservations"]
+    title = (
+        f"{schedule.name}, {'simulated' if schedule.simulated else 'as recorded'}: {document['nodes']:,} nodes, "
+        f"threshold {document['threshold']:,g}, large above {document['large']:,g}"
+    )
+    rows = [[_COLUMNS[key][0], *(_cell(side.get(key), _COLUMNS[key][1]) for side in sides.values())] for key in _TOTALS]
+    print_table(title, ["", *sides], rows)
+    if any(side["left_out"] for side in sides.values()):
+        print_line(f"Left out: use did not reach the threshold in the {format_duration(document['lookback'])} before.")
+        print_line()
+
+
+def _print_extremes(
+    what: str, rows: list[Row], keys: Sequence[str], show: Callable[[str, list[Row], Sequence[str]], None]
+) -> None:
+    rated = sorted((row for row in rows if row["drop_off_ratio"] is not None), key=lambda row: row["drop_off_ratio"])
+    show(f"{what}, worst ratio first", rated, keys)
+    show(f"{what}, best ratio first", rated[::-1], keys)
+
+
+def _print_rows(title: str, rows: list[Row], keys: Sequence[str], *, top: int, dated: bool) -> None:
+    if not rows:
+        return
+    columns = dict(_COLUMNS)
+    columns["start"] = ("Start (UTC)" if dated else "Start", partial(format_moment, dated=dated))
+    print_table(
+        title + (f" ({top} of {len(rows):,})" if len(rows) > top else ""),
+        [columns[key][0] for key in keys],
+        [[_cell(row[key], columns[key][1]) for key in keys] for row in rows[:top]],
+        text_columns=sum(key in ("job_id", "user", "name", "start") for key in keys),
+    )
+
+
+def _costliest(rows: list[Row]) -> list[Row]:
+    return sorted(rows, key=lambda row: -row["drain_node_hours"])
+
+
+def _cell(value: object, show: Callable[[Any], str]) -> str:
+    return "-" if value is None or value == "" else show(value)

@@ -1,0 +1,1 @@
+"""The machine, and what a job asks of it."""

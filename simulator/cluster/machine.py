@@ -1,0 +1,212 @@
+"""The machine, as a config describes it. Nodes are numbered from 0, group after group."""
+
+from __future__ import annotations
+
+import math
+from typing import Annotated, Literal
+
+import msgspec
+import numpy as np
+from msgspec.structs import replace
+
+from workloads import InputError, Workload
+from workloads._common.moments import Moment
+from workloads._common.settings import Count, Duration, Memory, Positive, Settings
+from workloads._common.units import counted
+from workloads._common.usage import recorded_peak
+from workloads.errors import suggestion
+from workloads.table import Column
+
+MOST_NODES = 10_000_000
+MOST_SLOTS_PER_NODE = 1_000_000
+_BYTES_PER_MEGABYTE = 2**20
+
+
+class NodeGroup(Settings, frozen=True):
+    """Identical nodes. Memory left at None is not limited; nor are GPUs or features, if no group gives any."""
+
+    nodes: Count
+    cores: Count = 1
+    name: str = ""
+    slots: Count | None = None
+    """Places for jobs' threads on each node; by default `cores` × the cluster's `slot_ratio`."""
+    memory: Memory | None = None
+    swap: Memory = 0.0
+    gpus: Annotated[int, msgspec.Meta(ge=0)] | None = None
+    speed: Positive = 1.0
+    features: tuple[str, ...] | None = None
+
+
+class Partition(Settings, frozen=True):
+    """The groups on which the jobs of one queue may run."""
+
+    name: str
+    groups: tuple[str, ...]
+    default: bool = False
+    """It also takes the jobs whose queue names no partition."""
+
+
+class _Period(Settings, frozen=True):
+    start: Moment
+    duration: Duration
+    every: Duration | None = None
+    until: Moment | None = None
+    nodes: Count | str | None = None
+    """A count, a group's name, or node numbers such as "0-15 20". By default, all."""
+    name: str = ""
+
+    def __post_init__(self) -> None:
+        if self.duration <= 0:
+            raise InputError("`duration` must be above 0")
+        if self.every is not None and self.every <= self.duration:
+            raise InputError("`every` must be longer than `duration`")
+
+
+class Reservation(_Period, frozen=True):
+    """Nodes set aside in advance: for maintenance, or for `users` alone."""
+
+    users: tuple[str, ...] = ()
+
+
+class Outage(_Period, frozen=True):
+    """Nodes that fail without warning."""
+
+    jobs: Literal["requeue", "fail"] = "requeue"
+
+
+class Cluster(Settings, frozen=True):
+    """Give `nodes` and `cores_per_node`, or `groups`. What is left out is taken from the log."""
+
+    nodes: Count | None = None
+    cores_per_node: Count | None = None
+    groups: tuple[NodeGroup, ...] = ()
+    scale: Positive = 1.0
+    """Multiplies the number of nodes in every group."""
+    partitions: tuple[Partition, ...] = ()
+    shared: bool | None = None
+    """Whether jobs share nodes. If neither this nor a slurm.conf says so, they take them whole."""
+    placement: Literal["first_fit", "pack", "spread", "best_fit", "contiguous"] | None = None
+    """By default a slurm.conf's, or else `first_fit`."""
+    slot_ratio: Positive = 1.0
+    load_threshold: Positive | None = None
+    """No job starts on a node whose CPU demand, as a share of its cores, is above this."""
+    reservations: tuple[Reservation, ...] = ()
+    outages: tuple[Outage, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.groups and (self.nodes or self.cores_per_node):
+            raise InputError("give `groups`, or `nodes` and `cores_per_node`, but not both")
+        names = {group.name for group in self.groups}
+        for partition in self.partitions:
+            for name in set(partition.groups) - names:
+                raise InputError(f"partition {partition.name!r} names no group {name!r}. {suggestion(name, names)}")
+        if len({partition.name for partition in self.partitions}) < len(self.partitions):
+            raise InputError("two partitions have the same `name`")
+        if sum(partition.default for partition in self.partitions) > 1:
+            raise InputError("only one partition may be the `default`")
+        if not self.shared and (self.slot_ratio != 1 or any(g.slots not in (None, g.cores) for g in self.groups)):
+            raise InputError("slots matter only where jobs share nodes: set `shared: true`")
+
+    # The rest holds for a cluster that `resolve_cluster` returned.
+
+    @property
+    def node_count(self) -> int:
+        return sum(group.nodes for group in self.groups)
+
+    @property
+    def core_count(self) -> int:
+        return sum(group.nodes * group.cores for group in self.groups)
+
+    @property
+    def slot_count(self) -> int:
+        return sum(group.nodes * (group.slots or group.cores) for group in self.groups)
+
+    def per_node(self, resource: str) -> Column:
+        """A numeric field of the groups for every node; infinite where it is not limited."""
+        values = [getattr(group, resource) for group in self.groups]
+        return np.repeat([math.inf if value is None else value for value in values], [g.nodes for g in self.groups])
+
+    def nodes_of(self, group_name: str) -> list[int]:
+        """The numbers of a group's nodes."""
+        members = np.repeat([group.name == group_name for group in self.groups], [g.nodes for g in self.groups])
+        numbers: list[int] = np.flatnonzero(members).tolist()
+        return numbers
+
+    def groups_of_queue(self, queue: str) -> list[bool]:
+        """Whether each group is in the partition that takes this queue's jobs. With no partitions, all are."""
+        named = [one for one in self.partitions if one.name == queue] or [one for one in self.partitions if one.default]
+        return [not self.partitions or any(group.name in one.groups for one in named) for group in self.groups]
+
+    def groups_with(self, features: str) -> list[bool]:
+        """Whether each group has all of these comma-separated features."""
+        wanted = {feature.strip() for feature in features.split(",")} - {""}
+        return [group.features is None or wanted <= set(group.features) for group in self.groups]
+
+
+def memory_share(memory: Column | float, pieces: Column | int) -> Column:
+    """One of equal pieces of `memory`, cut to whole bytes so that sums of shares are exact."""
+    share: Column = np.floor(np.divide(memory, pieces) * _BYTES_PER_MEGABYTE) / _BYTES_PER_MEGABYTE
+    return share
+
+
+def resolve_cluster(cluster: Cluster, workload: Workload) -> tuple[Cluster, list[str]]:
+    """The cluster with its groups and slots spelled out, and what had to be assumed for that."""
+    groups, assumed = (cluster.groups, []) if cluster.groups else _group_from_log(cluster, workload)
+    if sum(group.nodes for group in groups) * cluster.scale > MOST_NODES:
+        raise InputError(f"cluster: more than {MOST_NODES:,} nodes are not supported. Check `nodes`.")
+    resolved = []
+    for group in groups:
+        nodes, slots = round(group.nodes * cluster.scale), group.slots or group.cores * cluster.slot_ratio + 1e-9
+        if nodes < 1 or not 1 <= slots < MOST_SLOTS_PER_NODE + 1:
+            raise InputError(
+                f"cluster: a group needs at least one node, with 1 to {MOST_SLOTS_PER_NODE:,} slots. "
+                "Check `scale`, `cores` and `slot_ratio`."
+            )
+        resolved.append(replace(_beside(group, groups), nodes=nodes, slots=math.floor(slots)))
+    cluster = replace(cluster, shared=bool(cluster.shared), placement=cluster.placement or "first_fit")
+    return replace(cluster, groups=tuple(resolved), nodes=None, cores_per_node=None, scale=1.0, slot_ratio=1.0), assumed
+
+
+def _beside(group: NodeGroup, groups: tuple[NodeGroup, ...]) -> NodeGroup:
+    """Where some groups list GPUs or features, a group that does not has none."""
+    if group.gpus is None and any(other.gpus is not None for other in groups):
+        group = replace(group, gpus=0)
+    if group.features is None and any(other.features is not None for other in groups):
+        group = replace(group, features=())
+    return group if group.memory is None else replace(group, memory=float(memory_share(group.memory, 1)))
+
+
+def _group_from_log(cluster: Cluster, workload: Workload) -> tuple[tuple[NodeGroup, ...], list[str]]:
+    assumed = []
+    counts_nodes = bool(np.all(workload["nodes"] > 0))
+    widths = np.unique(-(-workload["cores"] // workload["nodes"])) if counts_nodes else np.array([], dtype=int)
+    widths = widths[widths > 0]
+    # Jobs that fill their nodes alike show the node's size. Otherwise, with no --nodes, only the cores can be trusted.
+    by_nodes = counts_nodes and (len(widths) <= 1 or cluster.nodes is not None)
+    cores = cluster.cores_per_node or (int(widths.max(initial=1)) if by_nodes else 1)
+    if cluster.cores_per_node is None and cores > 1:
+        assumed.append(f"Nodes have {cores} cores, the most that a job had on one. Set --cores-per-node if not.")
+    nodes = cluster.nodes
+    if nodes is None:
+        nodes, source = _node_count(workload, cores, by_nodes or "cores" not in workload.columns)
+        if counts_nodes and not by_nodes and cores == 1:
+            assumed.append(
+                f"Jobs differ in cores per node, so the machine is a pool of {nodes:,} cores, from {source}, and each "
+                f"'node' is one core. For real nodes give --nodes N --cores-per-node {widths.max()}, with "
+                "--set cluster.shared=true if jobs share them; or give --slurm-conf."
+            )
+        else:
+            size = f"{counted(nodes, 'node')} of {counted(cores, 'core')}"
+            assumed.append(f"The machine is {size}, from {source}. Give --nodes if that is wrong.")
+    return (NodeGroup(nodes, cores),), assumed
+
+
+def _node_count(workload: Workload, cores: int, by_nodes: bool) -> tuple[int, str]:
+    if workload.machine_cores:
+        return -(-workload.machine_cores // cores), "the log's processor count"
+    if workload.machine_nodes:
+        return workload.machine_nodes, "the log's node count"
+    peak = recorded_peak(workload, "nodes") if by_nodes else -(-recorded_peak(workload, "cores") // cores)
+    if not peak:
+        raise InputError(f"{workload.name} gives neither the machine's size nor any start time. Give --nodes.")
+    return peak, "the recorded peak in use"

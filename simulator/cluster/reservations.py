@@ -1,0 +1,164 @@
+"""Reservations and outages, unrolled into blocks as the run reaches them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from heapq import heappop, heappush, merge
+from itertools import count
+from math import inf
+from typing import Literal
+
+import msgspec
+import numpy as np
+from msgspec.structs import replace
+
+from simulator.cluster.allocations import parse_node_ranges
+from simulator.cluster.machine import Cluster, Outage, Reservation
+from workloads import InputError, Workload
+from workloads._common.moments import resolve_moment
+from workloads._common.seeds import random_stream
+
+_MOST_OCCURRENCES = 100_000
+
+
+class Block(msgspec.Struct, frozen=True):
+    """One occurrence of a reservation or an outage."""
+
+    name: str
+    kind: Literal["reservation", "outage"]
+    start: float
+    end: float
+    node_ids: tuple[int, ...] | None = None
+    """None for the whole machine."""
+    users: tuple[str, ...] = ()
+    """Whose jobs may run on the nodes meanwhile."""
+    requeue: bool = True
+    """Whether the jobs that an outage hits are queued again."""
+
+
+@dataclass(frozen=True)
+class Series:
+    """A block and its repeats, the last of which starts before `until`."""
+
+    first: Block
+    every: float = inf
+    until: float = inf
+
+    def __iter__(self) -> Iterator[Block]:
+        yield self.first
+        for number in count(1):
+            shift = number * self.every
+            if self.first.start + shift >= self.until:
+                return
+            if number > _MOST_OCCURRENCES:
+                raise InputError(
+                    f"{self.first.name!r} recurs over {_MOST_OCCURRENCES:,} times. Raise `every` or set `until`."
+                )
+            yield replace(self.first, start=self.first.start + shift, end=self.first.end + shift)
+
+
+def resolve_series(cluster: Cluster, workload: Workload, seed: int, timezone: str | None) -> list[Series]:
+    """The cluster's reservations and outages, on the log's time base and on numbered nodes."""
+    resolved: list[Series] = []
+    periods: dict[str, tuple[Reservation | Outage, ...]] = {
+        "reservations": cluster.reservations,
+        "outages": cluster.outages,
+    }
+    for section, listed in periods.items():
+        for position, period in enumerate(listed):
+            key = f"cluster.{section}[{position}]"
+            start = resolve_moment(period.start, workload, f"{key}.start", timezone)
+            until = inf if period.until is None else resolve_moment(period.until, workload, f"{key}.until", timezone)
+            if until <= start:
+                raise InputError(f"{key}: `until` must come after `start`.")
+            name, end = period.name or f"{section[:-1]} {position + 1}", start + period.duration
+            if isinstance(period, Reservation):
+                block = Block(name, "reservation", start, end, users=period.users)
+                choices = _highest_unreserved(cluster, resolved, start, end if period.every is None else until)
+            else:
+                block = Block(name, "outage", start, end, requeue=period.jobs == "requeue")
+                choices = random_stream(seed, key).permutation(cluster.node_count).tolist()
+            block = replace(block, node_ids=_node_ids(period.nodes, cluster, choices, key))
+            resolved.append(Series(block, period.every or inf, until))
+    return resolved
+
+
+def _highest_unreserved(cluster: Cluster, earlier: list[Series], start: float, end: float) -> list[int]:
+    """All nodes from the top down, with those that another reservation may hold meanwhile last."""
+    taken = np.zeros(cluster.node_count, dtype=bool)
+    for series in earlier:
+        last_end = series.first.end if series.every == inf else series.until + series.every
+        if series.first.node_ids and series.first.start < end and start < last_end:
+            taken[list(series.first.node_ids)] = True
+    order: list[int] = (cluster.node_count - 1 - np.argsort(taken[::-1], kind="stable")).tolist()
+    return order
+
+
+def _node_ids(nodes: int | str | None, cluster: Cluster, choices: list[int], key: str) -> tuple[int, ...] | None:
+    if nodes is None:
+        return None
+    if isinstance(nodes, int):
+        highest, chosen = nodes, choices[:nodes]
+    elif chosen := cluster.nodes_of(nodes):
+        highest = len(chosen)
+    else:
+        try:
+            ranges = parse_node_ranges(nodes)
+        except InputError as error:
+            raise InputError(f"{key}.nodes: no group has this name, and {error}") from None
+        highest = max((stop for _, stop in ranges), default=0)
+        chosen = [node for first, stop in ranges for node in range(first, min(stop, cluster.node_count))]
+    if not 0 < highest <= cluster.node_count:
+        raise InputError(f"{key}.nodes: the machine has {cluster.node_count} nodes, numbered from 0.")
+    return None if len(set(chosen)) == cluster.node_count else tuple(sorted(set(chosen)))
+
+
+class Calendar:
+    """Tells the engine which blocks are announced, begin and end at each instant."""
+
+    def __init__(self, series: list[Series], first_submit: float, longest_limit: float) -> None:
+        def unrolled(kind: str) -> Iterator[Block]:
+            blocks = merge(*(one for one in series if one.first.kind == kind), key=lambda block: block.start)
+            return (replace(b, start=max(b.start, first_submit)) for b in blocks if b.end > first_submit)
+
+        # Planning further ahead than this gains nothing: no job that starts now gets there.
+        self._notice = longest_limit + 2 * max((one.every for one in series if one.every < inf), default=inf)
+        self._reservations, self._outages = unrolled("reservation"), unrolled("outage")
+        self._next_reservation, self._next_outage = next(self._reservations, None), next(self._outages, None)
+        self._announced: list[Block] = []
+        self._in_force: list[tuple[float, int, Block]] = []
+        self.begun: list[Block] = []
+        self.next_time = first_submit if series else inf
+
+    def known(self) -> list[Block]:
+        return [block for _, _, block in sorted(self._in_force)] + self._announced
+
+    def advance(self, now: float) -> tuple[list[Block], list[Block], list[Block]]:
+        """The blocks that end, are announced and begin at `now`, which is `next_time`."""
+        ended, announced, beginning = [], [], []
+        while self._in_force and self._in_force[0][0] <= now:
+            ended.append(heappop(self._in_force)[2])
+        while (block := self._next_reservation) and block.start <= self._horizon(now):
+            announced.append(block)
+            self._announced.append(block)
+            self._next_reservation = next(self._reservations, None)
+        while self._announced and self._announced[0].start <= now:
+            beginning.append(self._announced.pop(0))
+        while (block := self._next_outage) and block.start <= now:
+            announced.append(block)
+            beginning.append(block)
+            self._next_outage = next(self._outages, None)
+        for block in beginning:
+            heappush(self._in_force, (block.end, len(self.begun), block))
+            self.begun.append(block)
+        self.next_time = min(
+            self._in_force[0][0] if self._in_force else inf,
+            self._announced[0].start if self._announced else inf,
+            self._next_outage.start if self._next_outage else inf,
+        )
+        return ended, announced, beginning
+
+    def _horizon(self, now: float) -> float:
+        """The notice must still hold when the calendar is next looked at, at the next reservation at the latest."""
+        return next((block.start for block in self._announced if block.start > now), inf) + self._notice

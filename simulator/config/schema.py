@@ -1,0 +1,69 @@
+"""Everything that defines a run. docs/reference/configuration.md describes each key."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+from simulator.cluster.demand import Limits
+from simulator.cluster.machine import Cluster
+from simulator.config.study_settings import CheckSettings, CompareSettings
+from simulator.metrics.drain import DrainSettings
+from workloads import InputError
+from workloads._common.moments import Moment
+from workloads._common.settings import Settings
+
+PluginSpec = str | dict[str, Any]
+"""A plug-in's name, or a mapping of its name and options."""
+
+
+class WorkloadSettings(Settings, frozen=True):
+    """Where the jobs come from: one of `trace`, `generate` and `jobs`."""
+
+    trace: str | tuple[str, ...] | None = None
+    format: str | None = None
+    columns: tuple[str, ...] | dict[str, str] | None = None
+    timezone: str | None = None
+    generate: dict[str, Any] | None = None
+    jobs: tuple[dict[str, Any], ...] | None = None
+    transforms: tuple[PluginSpec, ...] = ()
+
+    def __post_init__(self) -> None:
+        if sum(source is not None for source in (self.trace, self.generate, self.jobs)) > 1:
+            raise InputError("give only one of `trace`, `generate` and `jobs`")
+
+
+class SlurmFiles(Settings, frozen=True):
+    """A site's slurm.conf, and sacctmgr's dumps."""
+
+    conf: str | None = None
+    assoc: str | None = None
+    qos: str | None = None
+    reservations: str | None = None
+
+
+class WindowSettings(Settings, frozen=True):
+    start: Moment | None = None
+    end: Moment | None = None
+
+
+class MetricsSettings(Settings, frozen=True):
+    window: WindowSettings = WindowSettings()
+    drain: DrainSettings = DrainSettings()
+
+
+class Config(Settings, frozen=True):
+    version: Literal[1] = 1
+    workload: WorkloadSettings = WorkloadSettings()
+    cluster: Cluster = Cluster()
+    slurm: SlurmFiles = SlurmFiles()
+    infer_outages: bool = False
+    policy: PluginSpec = "easy"
+    slowdown: PluginSpec | tuple[PluginSpec, ...] = ()
+    limits: Limits = Limits()
+    metrics: MetricsSettings = MetricsSettings()
+    seed: Annotated[int, msgspec.Meta(ge=0)] = 0
+    sweep: dict[str, tuple[Any, ...]] = msgspec.field(default_factory=dict)
+    compare: CompareSettings = CompareSettings()
+    check: CheckSettings = CheckSettings()

@@ -1,0 +1,1 @@
+"""How numbers, tables and plots look, for analyses, reports and commands alike."""

@@ -1,0 +1,1 @@
+"""Capacity over time, and the planners that compose it."""

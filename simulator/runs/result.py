@@ -1,0 +1,120 @@
+"""A finished run, and the folder in which it is stored."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from math import inf
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+import numpy as np
+from msgspec.structs import replace
+
+from simulator.cluster.allocations import Allocations
+from simulator.cluster.machine import Cluster
+from simulator.cluster.reservations import Block
+from simulator.config.loading import dump_config, load_config
+from simulator.config.schema import Config, WorkloadSettings
+from simulator.core.schedule import Schedule
+from simulator.runs.folders import finish_pending, writing_folder
+from workloads import InputError, Workload
+from workloads._common.csv_text import unguard_text, write_csv
+from workloads.table import UNKNOWN, Column, typed_column
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FORMAT_VERSION = 1
+_TEXT_COLUMNS = {"state", "reason", "node_ids"} | {name for name, unknown in UNKNOWN.items() if unknown == ""}
+_WHOLE_COLUMNS = {"job", "nodes", "cores"}
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """A run: its `jobs` and `summary`, and the `schedule` and `config` behind them."""
+
+    schedule: Schedule = field(repr=False)
+    summary: Mapping[str, Any] = field(repr=False)
+    """As summary.json."""
+    config: Config = field(repr=False)
+    workload: Workload | None = field(default=None, repr=False)
+    """The jobs, if they were passed as an object and so are not in the config."""
+    tracked_nodes: bool = field(default=False, repr=False)
+    """Whether the run chose nodes as it went. Otherwise they are numbered afterwards, and no decision rests on them."""
+
+    @cached_property
+    def jobs(self) -> pd.DataFrame:
+        """As jobs.csv: a row per attempt."""
+        import pandas as pd
+
+        return pd.DataFrame(self.schedule.table())
+
+    def save(self, folder: str | Path) -> None:
+        """Write the result folder, without a report. Earlier results there stay whole if this fails."""
+        with writing_folder(Path(folder)) as draft:
+            write_result(self, draft)
+
+
+def write_result(result: Result, folder: Path) -> None:
+    """Write a result's files into an empty folder."""
+    config = result.config
+    tables = {"jobs.csv": result.schedule.table()}
+    if result.workload is not None:
+        tables["workload.csv"] = dict(result.workload.columns)
+        config = replace(config, workload=WorkloadSettings(trace="workload.csv", transforms=config.workload.transforms))
+    for name, table in tables.items():
+        with (folder / name).open("w", encoding="utf-8", newline="") as stream:
+            write_csv(stream, table)
+    (folder / "config.yaml").write_text(dump_config(config), encoding="utf-8")
+    (folder / "summary.json").write_text(json.dumps(result.summary, indent=1, allow_nan=False), encoding="utf-8")
+
+
+def load_result(folder: str | Path) -> Result:
+    """The result that `schedsim run` or `Result.save` stored in a folder."""
+    folder = Path(folder)
+    try:
+        finish_pending(folder)
+        summary = json.loads((folder / "summary.json").read_text(encoding="utf-8-sig"))
+        if summary["format_version"] > FORMAT_VERSION:
+            raise InputError(f"{folder} was written by a later schedsim, {summary['version']}. Upgrade to open it.")
+        columns = _read_jobs(folder / "jobs.csv")
+        if len(columns["start"]) != sum(summary["attempts"].values()):
+            raise InputError(f"{folder / 'jobs.csv'} does not have the rows that summary.json counts. Run it again.")
+        window = summary["window"]
+        schedule = Schedule(
+            {name: values for name, values in columns.items() if name != "node_ids"},
+            msgspec.convert(summary["cluster"], Cluster),
+            summary["input"]["name"],
+            summary["input"]["dated"],
+            blocks=msgspec.convert(summary["reservations"], tuple[Block, ...]),
+            window=(-inf, inf) if window["whole_run"] else (window["start"], window["end"]),
+            find_nodes=partial(Allocations.from_text, columns["node_ids"]),
+        )
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(f"Cannot read {error.filename}: {error.strerror}. Give a folder that `run` wrote.") from None
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        raise InputError(f"{folder} holds no whole result of a run ({type(error).__name__}: {error}).") from None
+    return Result(schedule, summary, load_config(folder / "config.yaml"))
+
+
+def _read_jobs(path: Path) -> dict[str, Column]:
+    import pandas as pd
+
+    # As text, because not every pandas parses a float to its last digit.
+    frame = pd.read_csv(path, dtype=object, na_filter=False)
+    return {name: _parse_column(name, frame[name].to_numpy(dtype=object)) for name in frame.columns}
+
+
+def _parse_column(name: str, cells: Column) -> Column:
+    if name in _TEXT_COLUMNS:
+        text = np.array(list(map(unguard_text, cells)), dtype=object)
+        return typed_column(name, text) if name == "job_id" else text
+    if cells[0] in ("True", "False"):
+        return np.asarray(cells == "True", dtype=bool)
+    return np.where(cells == "", "nan", cells).astype(np.int64 if name in _WHOLE_COLUMNS else np.float64)

@@ -1,0 +1,72 @@
+"""The summary's section on CPU sharing."""
+
+from typing import Any
+
+import numpy as np
+
+from simulator.core.schedule import Schedule
+from simulator.slowdown.cpu.history import LoadHistory, Survey
+from workloads._common.units import HOUR
+from workloads._common.usage import share_or_zero
+from workloads.table import Column
+
+_TIMELINE_STEPS = 200
+_NOTICEABLE = 1.001  # a job that is stretched by less does not count as slowed
+
+
+def sharing_figures(schedule: Schedule, history: LoadHistory, survey: Survey) -> dict[str, Any]:
+    """docs/studies/oversubscription.md defines every key."""
+    start, end = _measured_span(schedule)
+    history = history.within(start, end)
+    overloaded = float(history.duration[history.overloaded].sum())
+    spells = history.idle_spells(survey)
+    usable = float(spells.sum()) * survey.cores
+    return {
+        "overloaded_share": share_or_zero(overloaded, schedule.cluster.node_count * (end - start)),
+        "overloaded_busy_share": share_or_zero(overloaded, history.duration.sum()),
+        **_slowdowns(schedule),
+        "idle_spells": len(spells),
+        "idle_spell_core_hours": usable / HOUR,
+        "idle_spell_gain": share_or_zero(usable, np.sum(history.used * history.duration)),
+        "timeline": _timelines(history, schedule, start, end) if len(history.node) else None,
+    }
+
+
+def _measured_span(schedule: Schedule) -> tuple[float, float]:
+    start, end = schedule.window
+    return max(start, float(schedule["submit"].min())), min(end, float(schedule["end"].max()))
+
+
+def regular_slowdowns(schedule: Schedule, start: float, end: float) -> Column:
+    """The slowdowns of the attempts submitted in [start, end), but for extra jobs, which are meant to give way."""
+    measured = (schedule["submit"] >= start) & (schedule["submit"] < end) & (schedule.slots > 0)
+    return schedule["cpu_slowdown"][measured] if measured.any() else np.ones(1)
+
+
+def _slowdowns(schedule: Schedule) -> dict[str, float]:
+    slowdown = regular_slowdowns(schedule, *schedule.window)
+    return {
+        "slowed_job_share": float(np.mean(slowdown >= _NOTICEABLE)),
+        "mean_slowdown": float(slowdown.mean()),
+        "p95_slowdown": float(np.quantile(slowdown, 0.95)),
+        "max_slowdown": float(slowdown.max()),
+    }
+
+
+def _timelines(history: LoadHistory, schedule: Schedule, start: float, end: float) -> dict[str, Any]:
+    """The machine's CPU use in equal steps, and that of the node with the most extra work, or else overload or use."""
+    telling = next((one for one in (history.extra, history.overloaded) if one.any()), history.used)
+    node = int(np.argmax(np.bincount(history.node, telling * history.duration)))
+    edges = np.linspace(start, end, _TIMELINE_STEPS + 1)
+    cores = int(schedule.cluster.per_node("cores")[node])
+    return {
+        "start": start,
+        "end": end,
+        "machine": {"cores": schedule.cluster.core_count, **_timeline(history, edges)},
+        "node": {"id": node, "cores": cores, **_timeline(history.where(history.node == node), edges)},
+    }
+
+
+def _timeline(history: LoadHistory, edges: Column) -> dict[str, list[float]]:
+    amounts = {"regular": history.used - history.extra, "extra": history.extra, "unmet": history.demand - history.used}
+    return {name: history.means(values, edges).round(3).tolist() for name, values in amounts.items() if values.any()}

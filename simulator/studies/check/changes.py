@@ -1,0 +1,59 @@
+"""What differs between the inputs of two runs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from simulator.config.loading import config_data, map_paths
+from simulator.runs.result import Result
+from simulator.studies.tables import Row
+
+_LONGEST_VALUE = 60
+_NOT_OF_THE_RUN = ("check", "compare", "sweep", "workload.trace")
+
+
+def changed_log(baseline: Result, result: Result) -> str:
+    """A sentence if the two runs read logs with different contents."""
+    old, new = baseline.summary["input"], result.summary["input"]
+    if old["sha256"] == new["sha256"]:
+        return ""
+    return f"The input log has changed: the baseline was made from {_log(old)}, and this run from {_log(new)}."
+
+
+def _log(described: Mapping[str, Any]) -> str:
+    return str(described["name"]) + (f" (SHA-256 {described['sha256'][:12]})" if described["sha256"] else "")
+
+
+def changed_settings(baseline: Result, result: Result) -> Iterator[str]:
+    old, new = _settings(baseline), _settings(result)
+    for key in old | new:
+        if old.get(key) != new.get(key):
+            yield f"{key} was {_shown(old, key)} and is {_shown(new, key)}."
+    if baseline.summary["version"] != result.summary["version"]:
+        yield f"schedsim was version {baseline.summary['version']} and is {result.summary['version']}."
+
+
+def _settings(result: Result) -> Row:
+    """By dotted key. Files go by name, as a baseline is often checked out somewhere else."""
+    data = map_paths(config_data(result.config), lambda path: Path(path).name)
+    if isinstance(data["policy"], str):
+        data["policy"] = {"name": data["policy"]}
+    return {key: value for key, value in _leaves(data, "") if not key.startswith(_NOT_OF_THE_RUN)}
+
+
+def _leaves(value: object, key: str) -> Iterator[tuple[str, object]]:
+    if isinstance(value, dict):
+        for name, item in value.items():
+            yield from _leaves(item, f"{key}.{name}" if key else name)
+    elif isinstance(value, list) and key == "cluster.groups":
+        for position, item in enumerate(value):
+            yield from _leaves(item, f"{key}[{position}]")
+    else:
+        yield key, value
+
+
+def _shown(settings: Row, key: str) -> str:
+    text = str(settings.get(key, "not set"))
+    return text if len(text) <= _LONGEST_VALUE else text[: _LONGEST_VALUE - 1] + "…"

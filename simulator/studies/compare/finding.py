@@ -1,0 +1,135 @@
+"""A comparison in words: what it found, and how far that can be trusted."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from statistics import fmean, stdev
+from typing import Any
+
+from simulator.config.study_settings import CompareSettings
+from simulator.studies.compare.replications import Measurement
+from simulator.studies.compare.tables import is_varied
+from simulator.studies.compare.variants import Variant
+from simulator.studies.tables import Row, figures_of
+from workloads._common.units import format_duration
+
+_MOST_NAMED = 3
+# Shaking has changed the workload if it moves the mean wait by this share, and by this many standard deviations.
+_DISTORTED_SHARE, _DISTORTED_DEVIATIONS = 0.2, 3
+
+
+def finding(baseline: str, differences: Sequence[Row], confidence: float, unlike: Sequence[str]) -> str:
+    """The change in mean wait. `unlike` are the variants that did not run the baseline's jobs."""
+    waits = [row for row in differences if row["metric"] == "mean_wait"]
+    named = waits if len(waits) <= _MOST_NAMED else sorted(waits, key=lambda row: row["value"])[:_MOST_NAMED]
+    sentences = []
+    if len(named) < len(waits):
+        sentences.append(f"Of {len(waits)} alternatives, these {len(named)} have the lowest mean wait.")
+    for row in named:
+        same = all(other["verdict"] == "identical" for other in differences if other["variant"] == row["variant"])
+        change = "no figure changes" if same else _change_in_wait(row, confidence)
+        caution = "; but the two did not run the same jobs" if row["variant"] in unlike else ""
+        sentences.append(f'With "{row["variant"]}" in place of "{baseline}", {change}{caution}.')
+    return " ".join(sentences)
+
+
+def _change_in_wait(row: Row, confidence: float) -> str:
+    before, after = format_duration(row["baseline"]), format_duration(row["value"])
+    if row["verdict"] == "identical":
+        return f"the mean wait stays at {before}"
+    if row["verdict"] == "no interval":
+        return f"the mean wait goes from {before} to {after}, which may be noise: there is no interval"
+    low, high = (_signed(row[end], row["baseline"]) for end in ("low", "high"))
+    size = f"{_signed(row['difference'], row['baseline'])}; {confidence * 100:g}% interval {low} to {high}"
+    if row["verdict"] == "within noise":
+        return f"the change in mean wait, from {before} to {after}, is within the noise ({size})"
+    return f"the mean wait {'falls' if row['verdict'] == 'lower' else 'rises'} from {before} to {after} ({size})"
+
+
+def _signed(change: float, baseline: float) -> str:
+    return f"{change / baseline:+,.1%}" if baseline else "+" * (change >= 0) + format_duration(change)
+
+
+def assumptions(variants: Sequence[Variant], settings: CompareSettings, generated: bool) -> list[str]:
+    """How the replications were made, and what their intervals leave out."""
+    if settings.replications == 1:
+        return ["Each variant ran once, on the workload as it was given, so there are no intervals."]
+    varying = {
+        "shake": f"moves every submit time by up to {format_duration(settings.shake)}",
+        "resample": f"draws each user's periods of {format_duration(settings.period)} afresh, with replacement",
+        "none": "draws the config's own random choices afresh",
+    }[settings.method]
+    covered = {
+        "shake": "chance in the order and timing of these same jobs. They do not cover another period's jobs",
+        "resample": "other mixes of these users' periods. They do not cover new users, trends",
+        "none": "those random choices. They do not cover chance in the timing of the jobs, another period's jobs",
+    }[settings.method]
+    if generated:
+        varying = f"generates the jobs afresh and {varying}"
+        covered = "other workloads from the same generator. They do not cover a real site's jobs"
+    lines = [
+        f"Each of {settings.replications:,} replications {varying}, in the same way for every variant.",
+        f"The intervals cover {covered}, users who adapt to the change, or errors of the model.",
+        "A group counts as gaining or losing only if that holds after allowing for the number of groups.",
+    ]
+    if len({variant.config.seed for variant in variants}) > 1:
+        lines.append("The workloads are drawn from the baseline's seed. Another variant's seed acts only on its runs.")
+    return lines
+
+
+def cautions(runs: Mapping[str, Sequence[Measurement]], unlike: Sequence[str]) -> Iterator[str]:
+    """What makes a variant's figures hard to set against the baseline's."""
+    baseline, *others = runs
+    summaries = {name: [run.summary for run in own] for name, own in runs.items()}
+
+    def mean(name: str, metric: str) -> str:
+        value = fmean(figures_of(summary)[metric] or 0 for summary in summaries[name])
+        return f"{value:,.1f}".removesuffix(".0")
+
+    def account(name: str) -> str:
+        return f"{mean(name, 'jobs.simulated')} simulated and {mean(name, 'jobs.rejected')} rejected"
+
+    for name in others:
+        if name in unlike:
+            reasons = {reason: None for one in (name, baseline) for run in summaries[one] for reason in run["rejected"]}
+            yield (
+                f'"{name}" and "{baseline}" did not run the same jobs, so their figures are not like for like: '
+                f"{account(name)}, against {account(baseline)}."
+                + (f" Reasons: {'; '.join(reasons)}." if reasons else "")
+            )
+        if (own := mean(name, "attempts.interrupted")) != (theirs := mean(baseline, "attempts.interrupted")):
+            yield (
+                f'Under "{name}", the average run stops {own} attempts before the job is done, against {theirs} under '
+                f'"{baseline}". The waits do not show the work that this may cost.'
+            )
+        if len(runs[name]) > 1 and not is_varied(summaries[baseline], summaries[name]):
+            yield f'The replications of "{name}" are all alike, so they give no interval. Try another compare.method.'
+
+
+def level(as_given: Mapping[str, Any], varied: Sequence[Measurement]) -> str:
+    """Why the baseline's figures are not those of a plain run."""
+    given, mean = as_given["mean_wait"], fmean(run.summary["mean_wait"] for run in varied)
+    return (
+        f"The baseline's mean wait is {format_duration(given)} on the workload as it was given, "
+        f"and {format_duration(mean)} over the replications."
+    )
+
+
+def distortion(as_given: Mapping[str, Any], shaken: Sequence[Measurement]) -> Iterator[str]:
+    """Shaking is meant to leave the baseline's figures about where they were, but it can spread out bursts of jobs."""
+    given, waits = as_given["mean_wait"], [run.summary["mean_wait"] for run in shaken]
+    if abs(fmean(waits) - given) > max(_DISTORTED_SHARE * given, _DISTORTED_DEVIATIONS * stdev(waits)):
+        yield (
+            f"Shaking itself moves the baseline's mean wait from {format_duration(given)} to "
+            f"{format_duration(fmean(waits))}, so the replications are unlike the log. Lower compare.shake."
+        )
+
+
+def run_warnings(as_given: Mapping[str, Measurement]) -> Iterator[str]:
+    """The runs' own warnings, each once."""
+    whose: dict[str, list[str]] = {}
+    for name, run in as_given.items():
+        for warning in run.warnings:
+            whose.setdefault(warning, []).append(f'"{name}"')
+    for warning, names in whose.items():
+        yield warning if len(names) == len(as_given) else f"Under {', '.join(names)}: {warning}"

@@ -1,0 +1,110 @@
+"""One point's run, as a worker carries it out."""
+
+from __future__ import annotations
+
+import json
+from functools import cache
+
+import msgspec
+from msgspec.structs import replace
+
+from simulator.config.loading import load_config, map_paths
+from simulator.config.schema import Config
+from simulator.runs.result import Result
+from simulator.runs.run import prepare, run_scenario
+from simulator.runs.sources import read_workload
+from simulator.studies.sweep.inputs import OpenedFiles, digest_of, environment, file_digest, package_digest
+from simulator.studies.tables import Row, figures_of, warnings_about_the_record
+from workloads import InputError, Workload
+
+
+class Task(msgspec.Struct, frozen=True):
+    """What to run, with the digests that its inputs must have."""
+
+    config: Row
+    files: dict[str, str]
+    packages: dict[str, str]
+    copies: dict[str, str] = {}
+    """Where a worker with another file system has each file."""
+
+    @property
+    def fingerprint(self) -> str:
+        """Tasks with the same one have the same result, as long as the other files that they read stay the same."""
+        return digest_of([self.config, self.files, self.packages, environment()])
+
+
+class Outcome(msgspec.Struct, frozen=True):
+    """What the table needs of a run."""
+
+    error: str = ""
+    figures: dict[str, int | float | None] = {}
+    counts: dict[str, int] = {}
+    """The jobs that were skipped, rejected or noted, by reason."""
+    assumed: list[str] = []
+    warnings: list[str] = []
+    unlike_the_record: bool = False
+    """It stands for the warnings that say so, which would differ in each point."""
+    also_read: dict[str, str] | None = None
+    """The digests of the files that it read and the config does not name. None if the outcome must not be reused."""
+
+
+_opened_files = cache(OpenedFiles)
+_loaded_digest = cache(package_digest)
+_last_log: dict[str, Workload] = {}
+
+
+def run_point(task: Task) -> Outcome:
+    """A failed run is an outcome too. It raises only if the inputs are not those that the sweep began with."""
+    opened = _opened_files()
+    opened.ignore([task.copies.get(path, path) for path in task.files], list(task.packages))
+    _check_inputs(task)
+    try:
+        config = load_config(map_paths(task.config, lambda path: task.copies.get(path, path)))
+        outcome = _outcome(run_scenario(prepare(config, _log(task, config))), task)
+    except (Exception, SystemExit) as error:
+        text = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+        outcome = Outcome(error=_with_own_paths(text, task))
+    _check_inputs(task)
+    return outcome if outcome.error else replace(outcome, also_read=opened.digests())
+
+
+def _check_inputs(task: Task) -> None:
+    for name, digest in task.packages.items():
+        if _loaded_digest(name) != digest:
+            raise InputError(
+                f"A worker's copy of the package {name!r} differs from the one that the sweep began with. "
+                "Install the same code everywhere, and run the sweep again to resume it."
+            )
+    for path, digest in task.files.items():
+        if file_digest(task.copies.get(path, path)) != digest:
+            _last_log.clear()
+            raise InputError(f"{path} changed during the sweep. Run the sweep again.")
+
+
+def _log(task: Task, config: Config) -> Workload | None:
+    """Points that follow each other mostly share their log, so the last is kept."""
+    if config.workload.trace is None:
+        return None
+    key = digest_of({name: value for name, value in task.config["workload"].items() if name != "transforms"})
+    if key not in _last_log:
+        _last_log.clear()
+        _last_log[key] = read_workload(config.workload, config.seed)
+    return _last_log[key]
+
+
+def _outcome(result: Result, task: Task) -> Outcome:
+    summary, about_the_record = result.summary, warnings_about_the_record(result)
+    fates = {"skipped": "skipped", "rejected": "rejected", "notes": "noted"}
+    return Outcome(
+        figures=json.loads(json.dumps(figures_of(summary))),  # a policy's figure may be a NumPy float
+        counts={f"{fate}: {why}": count for key, fate in fates.items() for why, count in summary[key].items()},
+        assumed=[_with_own_paths(line, task) for line in summary["assumed"]],
+        warnings=[_with_own_paths(line, task) for line in summary["warnings"] if line not in about_the_record],
+        unlike_the_record=bool(about_the_record),
+    )
+
+
+def _with_own_paths(text: str, task: Task) -> str:
+    for path, copy in task.copies.items():
+        text = text.replace(copy, path)
+    return text

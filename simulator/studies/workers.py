@@ -1,0 +1,171 @@
+"""Worker processes that may die at any time without losing work.
+
+They are plain subprocesses. A multiprocessing pool breaks whole when one worker is killed, cannot say which task was
+to blame, outlives a killed parent, and runs the caller's script again.
+"""
+
+from __future__ import annotations
+
+import os
+import pickle
+import subprocess
+import sys
+import threading
+import traceback
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import suppress
+from queue import SimpleQueue
+from typing import IO, Any, Generic, TypeVar
+
+from workloads import InputError
+from workloads._common.settings import Count, convert
+
+Task = TypeVar("Task")
+Answer = TypeVar("Answer")
+
+_TRIES = 3
+
+
+class WorkerLostError(InputError):
+    """A task ended the process that ran it, again and again."""
+
+
+class Worker(Generic[Task, Answer]):
+    """Calls one function in a process of its own, which is started when needed and replaced if it dies."""
+
+    def __init__(self, function: Callable[[Task], Answer]) -> None:
+        self._function = function
+        self._process: subprocess.Popen[bytes] | None = None
+        self._lock = threading.Lock()
+        self._closed = False
+
+    def call(self, task: Task) -> Answer:
+        for _ in range(_TRIES):
+            try:
+                answer: Answer | Exception = self._ask(task)
+            except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+                status = self._stop()
+                continue
+            if isinstance(answer, Exception):
+                raise answer
+            return answer
+        how = f"was killed by signal {-status}, perhaps for its memory" if status < 0 else f"ended with status {status}"
+        raise WorkerLostError(f"The process of this run died {_TRIES} times. The last time, it {how}.")
+
+    @property
+    def closed(self) -> bool:
+        return self._closed
+
+    def close(self) -> None:
+        """End the process. Another thread may be within `call`."""
+        with self._lock:
+            self._closed = True
+        self._stop()
+
+    def _ask(self, task: Task) -> Any:
+        with self._lock:
+            if self._closed:
+                raise WorkerLostError("The worker was closed.")
+            messages: list[object] = [task] if self._process else [self._function, task]
+            process = self._process = self._process or _start()
+        assert process.stdin
+        assert process.stdout
+        for message in messages:
+            _send(process.stdin, message)
+        return pickle.load(process.stdout)
+
+    def _stop(self) -> int:
+        with self._lock:
+            process, self._process = self._process, None
+        if process is None:
+            return 0
+        with suppress(BrokenPipeError), process:
+            process.kill()
+        return process.wait()
+
+
+def worker_count(asked: int | None) -> int:
+    """By default one for each core that this process may use, which within a batch job are fewer than the node's."""
+    if asked is not None:
+        return convert(asked, Count, "workers")
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def in_workers(
+    function: Callable[[Task], Answer], tasks: Sequence[Task], count: int
+) -> Generator[tuple[Task, Answer | WorkerLostError], None, None]:
+    """Each task with its answer, as they finish. Close the iterator to end the processes."""
+    workers = [Worker(function) for _ in range(min(count, len(tasks)))]
+    idle: SimpleQueue[Worker[Task, Answer]] = SimpleQueue()
+    for worker in workers:
+        idle.put(worker)
+
+    def attend(task: Task) -> tuple[Task, Answer | WorkerLostError]:
+        worker = idle.get()
+        try:
+            return task, worker.call(task)
+        except WorkerLostError as error:
+            return task, error
+        finally:
+            idle.put(worker)
+
+    threads = ThreadPoolExecutor(max(1, len(workers)))
+    try:
+        for future in as_completed([threads.submit(attend, task) for task in tasks]):
+            yield future.result()
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
+        for worker in workers:
+            worker.close()
+
+
+def _start() -> subprocess.Popen[bytes]:
+    # Idle BLAS threads would take CPU time from the other workers.
+    environment = {"OPENBLAS_NUM_THREADS": "1", **os.environ, "PYTHONPATH": os.pathsep.join(map(str, sys.path))}
+    # -P: a folder named `policies` in the working folder must not hide the package. Ctrl-C is the parent's to handle.
+    command = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"]
+    try:
+        return subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment, start_new_session=True
+        )
+    except OSError as error:
+        raise InputError(f"Cannot start a worker: {error.strerror}. Try fewer --workers.") from None
+
+
+def _send(stream: IO[bytes], message: object) -> None:
+    stream.write(pickle.dumps(message))
+    stream.flush()
+
+
+def serve() -> None:
+    """A worker's life. The first message is the function, and each later one a task."""
+    requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    # A policy that prints or reads must not touch the messages.
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    function = pickle.load(requests)
+    tasks: SimpleQueue[object] = SimpleQueue()
+    threading.Thread(target=_listen, args=(requests, tasks), daemon=True).start()
+    while True:
+        answer = _answer(function, tasks.get())
+        sys.stdout.flush()
+        _send(answers, answer)
+
+
+def _listen(requests: IO[bytes], tasks: SimpleQueue[object]) -> None:
+    """Pass the tasks on, and end the process as soon as its parent is gone, even in the middle of a run."""
+    try:
+        while True:
+            tasks.put(pickle.load(requests))
+    finally:
+        os._exit(0)
+
+
+def _answer(function: Callable[[object], object], task: object) -> object:
+    try:
+        return function(task)
+    except (InputError, MemoryError) as error:
+        return error
+    except Exception:
+        return RuntimeError(f"A worker failed:\n{traceback.format_exc()}")

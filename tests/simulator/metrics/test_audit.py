@@ -1,0 +1,81 @@
+"""The audit must catch each way in which a sound schedule can be spoiled."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from simulator import AuditError, Block, simulate
+from simulator.cluster.allocations import Allocations
+from simulator.metrics.audit import audit, audit_nodes
+from simulator.planning.counting import CountPlanner
+from tests.support import jobs
+
+JOBS = jobs(submit=[0, 0, 5], run=[10, 10, 10], nodes=[2, 2, 3], cores=[2, 2, 3])
+
+
+@pytest.fixture
+def sound():
+    schedule = simulate(JOBS, "fifo", cluster={"nodes": 4}).schedule
+    audit(schedule, JOBS)
+    return schedule
+
+
+def spoiled(schedule, **columns):
+    return replace(schedule, columns={**schedule.columns, **{name: np.array(v) for name, v in columns.items()}})
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({"start": [0, 0, 4]}, "job 3 starts before its submission"),
+        ({"start": [0, 0, 9]}, "job 3 takes the machine over its capacity"),
+        ({"end": [10, 10, 9]}, "job 3 ends before it starts"),
+        ({"cores": [2, 1, 3]}, "job 2 holds fewer cores"),
+        ({"job": [0, 0, 2]}, "of 3 jobs, 2 ran and 0 were rejected"),
+        ({"useful": [10, 9, 10]}, "job 2 completes without having done its work"),
+        ({"state": ["completed", "checkpointed", "completed"]}, "job 2 never finishes"),
+    ],
+)
+def test_a_spoiled_schedule_fails(sound, columns, message):
+    with pytest.raises(AuditError, match=message):
+        audit(spoiled(sound, **columns), JOBS)
+
+
+def test_a_job_that_runs_twice_fails(sound):
+    with pytest.raises(AuditError, match="runs twice"):
+        audit(spoiled(sound, job=[0, 0, 2]), JOBS, rejected=1)
+
+
+def test_a_job_in_a_reservation_fails(sound):
+    with pytest.raises(AuditError, match="job 3 overlaps upgrade"):
+        audit(replace(sound, blocks=(Block("upgrade", "reservation", 19, 30),)), JOBS)
+    on_node_3 = replace(sound, blocks=(Block("repair", "reservation", 0, 30, (3,)),))
+    with pytest.raises(AuditError, match="job 2 overlaps repair"):
+        audit_nodes(on_node_3, sound.allocations)
+
+
+@pytest.mark.parametrize(
+    ("nodes", "message"),
+    [
+        (["0-1", "1-2", "0-2"], "is on a node that another job holds"),
+        (["0-1", "3-4", "0-2"], "job 2 is on a node that does not exist"),
+        (["0-1", "2-3", "0-1"], "job 3 lacks some of its nodes"),
+    ],
+)
+def test_wrong_nodes_fail(sound, nodes, message):
+    with pytest.raises(AuditError, match=message):
+        audit_nodes(sound, Allocations.from_text(nodes))
+
+
+def test_a_shared_node_over_its_slots_fails(sound):
+    allocations = replace(Allocations.from_text(["0-1", "1-2", "0-2"]), cores=np.ones(3))
+    with pytest.raises(AuditError, match="job 2 takes a node over its slots"):
+        audit_nodes(sound, allocations)
+
+
+def test_every_run_is_audited(monkeypatch):
+    sound_init = CountPlanner.__init__
+    monkeypatch.setattr(CountPlanner, "__init__", lambda planner, capacity: sound_init(planner, 2 * capacity))
+    with pytest.raises(AuditError, match="over its capacity"):
+        simulate(JOBS, "fifo", cluster={"nodes": 4})

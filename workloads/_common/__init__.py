@@ -1,0 +1,1 @@
+"""Helpers that the packages of schedsim share. None of them is public."""
