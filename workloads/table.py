@@ -34,7 +34,7 @@ UNKNOWN: Mapping[str, float | int | str | bool] = {
     "features": "",  # comma-separated; a node must have them all
     "user": "",
     "account": "",
-    "queue": "",  # Slurm's partition
+    "queue": "",  # Slurm's partition, or a comma-separated choice of them
     "qos": "",
     "name": "",  # the job's name or application
     "reservation": "",
@@ -50,6 +50,21 @@ UNKNOWN: Mapping[str, float | int | str | bool] = {
     "cpu_time": math.nan,  # over all its cores
     "sensitivity": 1.0,  # how much of the network's slowdown it feels
     "part_of": "",  # the job that it is a part of, when split or co-allocated
+    "gpu_type": "",  # the model that it asked for; any, if empty
+    "gres": "",  # other counted resources, on each of its nodes: scratch:2,fpga:1
+    "licenses": "",  # over the whole job: matlab:2,ansys:1
+    "cores_per_task": 0,  # its cores come in tasks of this many, each of which lies on one node
+    "required_nodes": "",  # host lists, as n[1-3]
+    "excluded_nodes": "",
+    "all_memory": False,  # it takes all of each node's memory: Slurm's --mem=0
+    "exclusive_user": False,  # it shares its nodes only with its user's jobs
+    "array": "",  # the id of the job array that it is a task of
+    "throttle": 0,  # the most tasks of its array that may run at once
+    "no_requeue": False,  # preemption cancels it
+    "think_time": math.nan,  # it is eligible this long after its dependencies are met
+    "recorded_queue": "",  # the partition that it got, where `queue` lists several
+    "recorded_hosts": "",  # a host list
+    "recorded_energy": math.nan,  # joules
 }
 
 

@@ -48,6 +48,20 @@ class JobView(msgspec.Struct, frozen=True, eq=False, gc=False):
     """The seconds that resuming from a checkpoint costs, if it can checkpoint."""
     part_of: str = ""
     attempt: int = 1
+    gpu_type: str = ""
+    gres: str = ""
+    """Other counted resources on each of its nodes, as "scratch:2,fpga:1"."""
+    licenses: str = ""
+    cores_per_task: int = 0
+    required_nodes: str = ""
+    excluded_nodes: str = ""
+    all_memory: bool = False
+    exclusive_user: bool = False
+    array: str = ""
+    """The id of the job array that it is a task of. At most `throttle` of those may run at once, unless that is 0."""
+    throttle: int = 0
+    no_requeue: bool = False
+    think_time: float = math.nan
 
 
 class RunView(msgspec.Struct, frozen=True, eq=False, gc=False):
