@@ -15,7 +15,7 @@ from workloads.readers.slurm_cells import TRES, parse_tres
 from workloads.readers.source import read_text
 from workloads.slurm.entries import Entries, Entry, parse_pairs
 
-_Path = str | os.PathLike[str]
+PathLike = str | os.PathLike[str]
 
 
 class Reserved(NamedTuple):
@@ -30,17 +30,17 @@ class Reserved(NamedTuple):
     place: str
 
 
-def read_associations(path: _Path, cluster: str = "") -> list[Entries]:
+def read_associations(path: PathLike, cluster: str = "") -> list[Entries]:
     """The rows of `sacctmgr -P show assoc`, by column names in lower case and without spaces."""
-    return _of_cluster(_read_table(path, ("account", "user"), "assoc"), cluster, path)
+    return of_cluster(read_table(path, ("account", "user"), "assoc"), cluster, path)
 
 
-def read_qos(path: _Path) -> list[Entries]:
+def read_qos(path: PathLike) -> list[Entries]:
     """The rows of `sacctmgr -P show qos`."""
-    return _read_table(path, ("name", "priority"), "qos")
+    return read_table(path, ("name", "priority"), "qos")
 
 
-def read_reservations(path: _Path, cluster: str = "", timezone: str | None = None) -> list[Reserved]:
+def read_reservations(path: PathLike, cluster: str = "", timezone: str | None = None) -> list[Reserved]:
     """From `sacctmgr -P show reservation` or `scontrol show res`."""
     text = read_text(path).strip().lower()
     if text.startswith("no reservations"):
@@ -48,7 +48,7 @@ def read_reservations(path: _Path, cluster: str = "", timezone: str | None = Non
     if text.startswith("reservationname="):
         rows = _read_scontrol(path)
     else:
-        rows = _of_cluster(_read_table(path, ("name",), "reservation"), cluster, path)
+        rows = of_cluster(read_table(path, ("name",), "reservation"), cluster, path)
     return [_reserved(row, timezone) for row in rows]
 
 
@@ -63,7 +63,7 @@ def resources(entry: Entry | None) -> dict[str, float]:
     return {name: amount for name, amount in amounts.items() if not math.isnan(amount)}
 
 
-def _read_table(path: _Path, needed: Sequence[str], entity: str) -> list[Entries]:
+def read_table(path: PathLike, needed: Sequence[str], entity: str) -> list[Entries]:
     header, rows = read_rows(path)
     names = [re.sub(r"\W", "", name) for name in header]
     for name in needed:
@@ -75,7 +75,7 @@ def _read_table(path: _Path, needed: Sequence[str], entity: str) -> list[Entries
     ]
 
 
-def _of_cluster(rows: list[Entries], cluster: str, path: _Path) -> list[Entries]:
+def of_cluster(rows: list[Entries], cluster: str, path: PathLike) -> list[Entries]:
     """A database may serve several clusters."""
     if len({row.text("cluster").lower() for row in rows}) < 2:
         return rows
@@ -85,7 +85,7 @@ def _of_cluster(rows: list[Entries], cluster: str, path: _Path) -> list[Entries]
     return own
 
 
-def _read_scontrol(path: _Path) -> list[Entries]:
+def _read_scontrol(path: PathLike) -> list[Entries]:
     rows: list[Entries] = []
     for number, line in enumerate(read_text(path).split("\n"), 1):
         entries = Entries.of(parse_pairs(line, f"{path}, line {number}"))
