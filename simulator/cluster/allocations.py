@@ -90,12 +90,8 @@ def _take(free: list[int], size: int) -> list[int]:
     while size > (length := free[index + 1] - free[index]):
         size -= length
         index += 2
-    taken = free[: index + 2]
-    if size == length:
-        del free[: index + 2]
-    else:
-        taken[-1] = free[index] = free[index] + size
-        del free[:index]
+    taken = [*free[: index + 1], free[index] + size]
+    free[: index + 2] = [] if size == length else [taken[-1], free[index + 1]]
     return taken
 
 

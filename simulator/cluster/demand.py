@@ -9,10 +9,10 @@ from typing import Literal
 
 import numpy as np
 
-from simulator.cluster.gaps import misfits_between_reservations
+from simulator.cluster.gaps import gap_rejections
 from simulator.cluster.machine import Cluster
 from simulator.cluster.reservations import Series
-from simulator.cluster.sizing import misfits, size_jobs
+from simulator.cluster.sizing import size_jobs, size_rejections
 from workloads import InputError, Workload
 from workloads._common.settings import Duration, Settings
 from workloads._common.units import format_duration
@@ -45,7 +45,7 @@ def make_demand(workload: Workload, cluster: Cluster, limits: Limits, series: li
     jobs = size_jobs(_as_requested(_with_limits(workload, limits), cluster), cluster)
     rejected: Counter[str] = Counter()
     possible = np.ones(len(jobs), dtype=bool)
-    for reason, impossible in _impossible(jobs, cluster, series):
+    for reason, impossible in _rejections(jobs, cluster, series):
         rejected += Counter({reason: int(np.sum(impossible & possible))})
         possible &= ~impossible
     rows = np.flatnonzero(possible)
@@ -71,8 +71,8 @@ def _as_requested(workload: Workload, cluster: Cluster) -> Workload:
     return workload.with_columns(nodes=np.where(workload["any_nodes"] & (workload["cores"] > 0), 0, workload["nodes"]))
 
 
-def _impossible(jobs: Workload, cluster: Cluster, series: list[Series]) -> Iterator[tuple[str, Column]]:
-    yield from misfits(jobs, cluster)
+def _rejections(jobs: Workload, cluster: Cluster, series: list[Series]) -> Iterator[tuple[str, Column]]:
+    yield from size_rejections(jobs, cluster)
     shortest_grant = np.fmin(jobs["limit"], jobs["min_limit"])
     yield "its checkpoint costs as much as its shortest run", jobs["checkpoint"] >= shortest_grant
-    yield from misfits_between_reservations(jobs, cluster, series)
+    yield from gap_rejections(jobs, cluster, series)

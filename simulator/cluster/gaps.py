@@ -1,4 +1,4 @@
-"""The jobs for which reservations that recur without end never leave time enough."""
+"""Rejects the jobs whose limit is longer than any gap between endlessly recurring reservations."""
 
 from __future__ import annotations
 
@@ -10,20 +10,20 @@ import numpy as np
 
 from simulator.cluster.machine import Cluster
 from simulator.cluster.reservations import Series
-from simulator.cluster.sizing import holds
+from simulator.cluster.sizing import fits_empty_machine
 from workloads import Workload
 from workloads.table import Column
 
-_MOST_OCCURRENCES_IN_A_CYCLE = 10_000
+_MAX_OCCURRENCES_IN_A_CYCLE = 10_000
 
 
-def misfits_between_reservations(
-    jobs: Workload, cluster: Cluster, series: list[Series]
-) -> Iterator[tuple[str, Column]]:
+def gap_rejections(jobs: Workload, cluster: Cluster, series: list[Series]) -> Iterator[tuple[str, Column]]:
     """For each endless reservation, the sized jobs that it and the earlier ones always bar from too many nodes."""
     endless = [one for one in series if one.first.kind == "reservation" and one.every < inf and one.until == inf]
     for so_far, one in enumerate(endless, 1):
-        fits = holds(jobs, cluster, _stretches(jobs, cluster, endless[:so_far]), cluster.placement == "contiguous")
+        fits = fits_empty_machine(
+            jobs, cluster, _stretches(jobs, cluster, endless[:so_far]), cluster.placement == "contiguous"
+        )
         yield f"limit longer than the gap between occurrences of {one.first.name}", ~fits
 
 
@@ -44,8 +44,7 @@ def _too_long(jobs: Workload, series: list[Series]) -> Column:
     gaps = np.full(len(jobs), _longest_gap(series))
     for user in {user for one in series for user in one.first.users}:
         gaps[jobs["user"] == user] = _longest_gap([one for one in series if user not in one.first.users])
-    too_long: Column = jobs["limit"] > gaps
-    return too_long
+    return jobs["limit"] > gaps
 
 
 def _longest_gap(series: list[Series]) -> float:
@@ -54,7 +53,7 @@ def _longest_gap(series: list[Series]) -> float:
     if len(series) < 2 or any(one.every % 1 for one in series):
         return bound
     cycle = lcm(*(int(one.every) for one in series))
-    if any(cycle > _MOST_OCCURRENCES_IN_A_CYCLE * int(one.every) for one in series):
+    if any(cycle > _MAX_OCCURRENCES_IN_A_CYCLE * int(one.every) for one in series):
         return bound
     blocks = sorted(
         (start, start + one.first.end - one.first.start)

@@ -17,8 +17,8 @@ from workloads._common.usage import recorded_peak
 from workloads.errors import suggestion
 from workloads.table import Column
 
-MOST_NODES = 10_000_000
-MOST_SLOTS_PER_NODE = 1_000_000
+MAX_NODES = 10_000_000
+MAX_SLOTS_PER_NODE = 1_000_000
 _BYTES_PER_MEGABYTE = 2**20
 
 
@@ -122,15 +122,13 @@ class Cluster(Settings, frozen=True):
         return sum(group.nodes * (group.slots or group.cores) for group in self.groups)
 
     def per_node(self, resource: str) -> Column:
-        """A numeric field of the groups for every node; infinite where it is not limited."""
+        """A field of the groups for every node; infinite where it is not limited."""
         values = [getattr(group, resource) for group in self.groups]
         return np.repeat([math.inf if value is None else value for value in values], [g.nodes for g in self.groups])
 
     def nodes_of(self, group_name: str) -> list[int]:
         """The numbers of a group's nodes."""
-        members = np.repeat([group.name == group_name for group in self.groups], [g.nodes for g in self.groups])
-        numbers: list[int] = np.flatnonzero(members).tolist()
-        return numbers
+        return np.flatnonzero(self.per_node("name") == group_name).tolist()
 
     def groups_of_queue(self, queue: str) -> list[bool]:
         """Whether each group is in the partition that takes this queue's jobs. With no partitions, all are."""
@@ -145,29 +143,28 @@ class Cluster(Settings, frozen=True):
 
 def memory_share(memory: Column | float, pieces: Column | int) -> Column:
     """One of equal pieces of `memory`, cut to whole bytes so that sums of shares are exact."""
-    share: Column = np.floor(np.divide(memory, pieces) * _BYTES_PER_MEGABYTE) / _BYTES_PER_MEGABYTE
-    return share
+    return np.asarray(np.floor(np.divide(memory, pieces) * _BYTES_PER_MEGABYTE) / _BYTES_PER_MEGABYTE)
 
 
 def resolve_cluster(cluster: Cluster, workload: Workload) -> tuple[Cluster, list[str]]:
     """The cluster with its groups and slots spelled out, and what had to be assumed for that."""
     groups, assumed = (cluster.groups, []) if cluster.groups else _group_from_log(cluster, workload)
-    if sum(group.nodes for group in groups) * cluster.scale > MOST_NODES:
-        raise InputError(f"cluster: more than {MOST_NODES:,} nodes are not supported. Check `nodes`.")
+    if sum(group.nodes for group in groups) * cluster.scale > MAX_NODES:
+        raise InputError(f"cluster: more than {MAX_NODES:,} nodes are not supported. Check `nodes`.")
     resolved = []
     for group in groups:
         nodes, slots = round(group.nodes * cluster.scale), group.slots or group.cores * cluster.slot_ratio + 1e-9
-        if nodes < 1 or not 1 <= slots < MOST_SLOTS_PER_NODE + 1:
+        if nodes < 1 or not 1 <= slots < MAX_SLOTS_PER_NODE + 1:
             raise InputError(
-                f"cluster: a group needs at least one node, with 1 to {MOST_SLOTS_PER_NODE:,} slots. "
+                f"cluster: a group needs at least one node, with 1 to {MAX_SLOTS_PER_NODE:,} slots. "
                 "Check `scale`, `cores` and `slot_ratio`."
             )
-        resolved.append(replace(_beside(group, groups), nodes=nodes, slots=math.floor(slots)))
+        resolved.append(replace(_with_implied_values(group, groups), nodes=nodes, slots=math.floor(slots)))
     cluster = replace(cluster, shared=bool(cluster.shared), placement=cluster.placement or "first_fit")
     return replace(cluster, groups=tuple(resolved), nodes=None, cores_per_node=None, scale=1.0, slot_ratio=1.0), assumed
 
 
-def _beside(group: NodeGroup, groups: tuple[NodeGroup, ...]) -> NodeGroup:
+def _with_implied_values(group: NodeGroup, groups: tuple[NodeGroup, ...]) -> NodeGroup:
     """Where some groups list GPUs or features, a group that does not has none."""
     if group.gpus is None and any(other.gpus is not None for other in groups):
         group = replace(group, gpus=0)

@@ -14,12 +14,13 @@ import numpy as np
 from msgspec.structs import replace
 
 from simulator.cluster.allocations import parse_node_ranges
-from simulator.cluster.machine import Cluster, Outage, Reservation
+from simulator.cluster.machine import Cluster, Reservation
 from workloads import InputError, Workload
 from workloads._common.moments import resolve_moment
 from workloads._common.seeds import random_stream
+from workloads.table import Column
 
-_MOST_OCCURRENCES = 100_000
+_MAX_OCCURRENCES = 100_000
 
 
 class Block(msgspec.Struct, frozen=True):
@@ -51,9 +52,9 @@ class Series:
             shift = number * self.every
             if self.first.start + shift >= self.until:
                 return
-            if number > _MOST_OCCURRENCES:
+            if number > _MAX_OCCURRENCES:
                 raise InputError(
-                    f"{self.first.name!r} recurs over {_MOST_OCCURRENCES:,} times. Raise `every` or set `until`."
+                    f"{self.first.name!r} recurs over {_MAX_OCCURRENCES:,} times. Raise `every` or set `until`."
                 )
             yield replace(self.first, start=self.first.start + shift, end=self.first.end + shift)
 
@@ -61,12 +62,8 @@ class Series:
 def resolve_series(cluster: Cluster, workload: Workload, seed: int, timezone: str | None) -> list[Series]:
     """The cluster's reservations and outages, on the log's time base and on numbered nodes."""
     resolved: list[Series] = []
-    periods: dict[str, tuple[Reservation | Outage, ...]] = {
-        "reservations": cluster.reservations,
-        "outages": cluster.outages,
-    }
-    for section, listed in periods.items():
-        for position, period in enumerate(listed):
+    for section in ("reservations", "outages"):
+        for position, period in enumerate(getattr(cluster, section)):
             key = f"cluster.{section}[{position}]"
             start = resolve_moment(period.start, workload, f"{key}.start", timezone)
             until = inf if period.until is None else resolve_moment(period.until, workload, f"{key}.until", timezone)
@@ -75,31 +72,30 @@ def resolve_series(cluster: Cluster, workload: Workload, seed: int, timezone: st
             name, end = period.name or f"{section[:-1]} {position + 1}", start + period.duration
             if isinstance(period, Reservation):
                 block = Block(name, "reservation", start, end, users=period.users)
-                choices = _highest_unreserved(cluster, resolved, start, end if period.every is None else until)
+                choices = _nodes_to_reserve(cluster, resolved, start, end if period.every is None else until)
             else:
                 block = Block(name, "outage", start, end, requeue=period.jobs == "requeue")
-                choices = random_stream(seed, key).permutation(cluster.node_count).tolist()
+                choices = random_stream(seed, key).permutation(cluster.node_count)
             block = replace(block, node_ids=_node_ids(period.nodes, cluster, choices, key))
             resolved.append(Series(block, period.every or inf, until))
     return resolved
 
 
-def _highest_unreserved(cluster: Cluster, earlier: list[Series], start: float, end: float) -> list[int]:
+def _nodes_to_reserve(cluster: Cluster, earlier: list[Series], start: float, end: float) -> Column:
     """All nodes from the top down, with those that another reservation may hold meanwhile last."""
     taken = np.zeros(cluster.node_count, dtype=bool)
     for series in earlier:
         last_end = series.first.end if series.every == inf else series.until + series.every
         if series.first.node_ids and series.first.start < end and start < last_end:
             taken[list(series.first.node_ids)] = True
-    order: list[int] = (cluster.node_count - 1 - np.argsort(taken[::-1], kind="stable")).tolist()
-    return order
+    return np.lexsort((-np.arange(cluster.node_count), taken))
 
 
-def _node_ids(nodes: int | str | None, cluster: Cluster, choices: list[int], key: str) -> tuple[int, ...] | None:
+def _node_ids(nodes: int | str | None, cluster: Cluster, choices: Column, key: str) -> tuple[int, ...] | None:
     if nodes is None:
         return None
     if isinstance(nodes, int):
-        highest, chosen = nodes, choices[:nodes]
+        highest, chosen = nodes, choices[:nodes].tolist()
     elif chosen := cluster.nodes_of(nodes):
         highest = len(chosen)
     else:
@@ -132,6 +128,7 @@ class Calendar:
         self.next_time = first_submit if series else inf
 
     def known(self) -> list[Block]:
+        """The blocks in force, by end, and then the announced reservations, by start."""
         return [block for _, _, block in sorted(self._in_force)] + self._announced
 
     def advance(self, now: float) -> tuple[list[Block], list[Block], list[Block]]:

@@ -14,66 +14,68 @@ from workloads.table import Column, factorize
 def size_jobs(workload: Workload, cluster: Cluster) -> Workload:
     """The workload with the fewest nodes and slots that each job holds on this cluster."""
     if len(cluster.groups) == 1 and not cluster.shared:
-        return _size_on_like_nodes(workload, cluster)
+        return _size_on_identical_nodes(workload, cluster)
     asked_nodes, asked_cores = workload["nodes"], workload["cores"]
-    slots = _of_groups(cluster, "slots")
-    allowed = _or_all(_allowed(workload, cluster))
-    loose = (asked_nodes == 0) & (workload["gpus"] == 0)
+    slots = _per_group(cluster, "slots")
+    allowed = _all_if_none(_allowed(workload, cluster))
+    by_cores = (asked_nodes == 0) & (workload["gpus"] == 0)
     whole = workload["exclusive"] | (asked_cores == 0) | (not cluster.shared)
     fewest = np.where(allowed, _nodes_needed(workload, cluster), np.inf).min(axis=0)
     nodes = np.maximum(asked_nodes, np.where(fewest < np.inf, fewest, 1)).astype(np.int64)
-    usable = _or_all(allowed & (loose | _takes_even_share(workload, cluster, nodes)))
+    usable = _all_if_none(allowed & (by_cores | _takes_even_share(workload, cluster, nodes)))
     smallest = np.where(usable, slots, np.inf).min(axis=0).astype(np.int64)
     # On whole nodes that are all alike, a count of cores comes to a count of nodes.
     if len(cluster.groups) == 1:
-        loose &= ~whole
-    cores = np.where(whole & ~loose, np.maximum(nodes * smallest, asked_cores), np.maximum(asked_cores, nodes))
-    part_used = np.where(loose, asked_cores % smallest > 0, asked_cores < cores) & (asked_cores > 0)
+        by_cores &= ~whole
+    cores = np.where(whole & ~by_cores, np.maximum(nodes * smallest, asked_cores), np.maximum(asked_cores, nodes))
+    part_used = np.where(by_cores, asked_cores % smallest > 0, asked_cores < cores) & (asked_cores > 0)
     if cluster.shared:
         workload = workload.with_note("give no core count and take whole nodes", np.sum(asked_cores == 0))
     workload = _with_size_notes(workload, cluster, nodes, part_used & whole)
-    return workload.with_columns(nodes=nodes, cores=cores, any_nodes=loose, exclusive=whole & bool(cluster.shared))
+    return workload.with_columns(nodes=nodes, cores=cores, any_nodes=by_cores, exclusive=whole & bool(cluster.shared))
 
 
-def misfits(jobs: Workload, cluster: Cluster) -> Iterator[tuple[str, Column]]:
+def size_rejections(jobs: Workload, cluster: Cluster) -> Iterator[tuple[str, Column]]:
     """Each reason for which sized jobs cannot run even on an empty machine, with the jobs that it applies to."""
     yield "larger than the machine", (jobs["nodes"] > cluster.node_count) | (jobs["cores"] > cluster.slot_count)
-    if _all_nodes_take_any_job(cluster):
+    first = cluster.groups[0]
+    if len(cluster.groups) == 1 and not cluster.partitions and {first.memory, first.gpus, first.features} == {None}:
         return
     in_partition, allowed = _by_text(jobs["queue"], cluster.groups_of_queue), _allowed(jobs, cluster)
-    yield "its queue names no partition, and none is the default", _no_group(in_partition)
-    yield "no node open to it has its features", _no_group(allowed)
+    yield "its queue names no partition, and none is the default", ~np.any(in_partition, axis=0)
+    yield "no node open to it has its features", ~np.any(allowed, axis=0)
+    pieces = np.where(jobs["any_nodes"], jobs["cores"], jobs["nodes"])
     for resource, words in (("gpus", "GPUs"), ("memory", "memory")):
-        enough = _of_groups(cluster, resource) >= _share(jobs, resource, _pieces(jobs))
-        yield f"needs more {words} than a node open to it has", _no_group(allowed & enough)
+        enough = _per_group(cluster, resource) >= _share(jobs, resource, pieces)
+        yield f"needs more {words} than a node open to it has", ~np.any(allowed & enough, axis=0)
     stretches = [(group, one.nodes, False) for group, one in enumerate(cluster.groups)]
-    yield "larger than the nodes that can take it", ~holds(jobs, cluster, stretches, contiguous=False)
+    yield "larger than the nodes that can take it", ~fits_empty_machine(jobs, cluster, stretches, contiguous=False)
     if cluster.placement == "contiguous":
-        yield "too few consecutive nodes can take it", ~holds(jobs, cluster, stretches, contiguous=True)
+        yield "too few consecutive nodes can take it", ~fits_empty_machine(jobs, cluster, stretches, contiguous=True)
 
 
-def holds(
+def fits_empty_machine(
     jobs: Workload, cluster: Cluster, stretches: Sequence[tuple[int, int, Column | bool]], contiguous: bool
 ) -> Column:
     """Whether each sized job fits the machine, given as stretches (group, nodes, the jobs barred from them)."""
-    loose, nodes, cores = jobs["any_nodes"], jobs["nodes"], jobs["cores"]
-    slots, allowed = _of_groups(cluster, "slots"), _allowed(jobs, cluster)
+    by_cores, nodes, cores = jobs["any_nodes"], jobs["nodes"], jobs["cores"]
+    slots, allowed = _per_group(cluster, "slots"), _allowed(jobs, cluster)
     even = _takes_even_share(jobs, cluster, nodes)
-    by_group = allowed * np.where(loose, _cores_with_memory(jobs, cluster), even)
+    by_group = allowed * np.where(by_cores, _cores_with_memory(jobs, cluster), even)
     counts = np.array([count for _, count, _ in stretches])
     # By [stretch, job]: the nodes or cores that one node offers, and whether it can take the core left over.
     offers = np.array([np.where(barred, 0, by_group[group]) for group, _, barred in stretches])
     wide = (offers > 0) & (slots[[group for group, _, _ in stretches]] > cores // nodes)
-    wanted, wider = np.where(loose, cores, nodes), np.where(loose, 0, cores % nodes)
+    wanted, wider = np.where(by_cores, cores, nodes), np.where(by_cores, 0, cores % nodes)
     fits: Column = (counts @ offers >= wanted) & (counts @ wide >= wider)
     if contiguous:
-        fits &= _most_in_a_row(counts, offers) >= wanted
+        fits &= _max_consecutive(counts, offers) >= wanted
         odd = np.flatnonzero(fits & (wider > 0))
-        fits[odd] = _most_wide_in_a_row(counts, offers[:, odd], wide[:, odd], nodes[odd]) >= wider[odd]
+        fits[odd] = _max_consecutive_wide(counts, offers[:, odd], wide[:, odd], nodes[odd]) >= wider[odd]
     return fits
 
 
-def _most_in_a_row(counts: Column, offers: Column) -> Column:
+def _max_consecutive(counts: Column, offers: Column) -> Column:
     most = total = np.zeros(offers.shape[1])
     for count, offer in zip(counts, offers, strict=True):
         total = (total + count * offer) * (offer > 0)
@@ -81,7 +83,7 @@ def _most_in_a_row(counts: Column, offers: Column) -> Column:
     return most
 
 
-def _most_wide_in_a_row(counts: Column, offers: Column, wide: Column, nodes: Column) -> Column:
+def _max_consecutive_wide(counts: Column, offers: Column, wide: Column, nodes: Column) -> Column:
     """The most wide ones among `nodes` consecutive usable nodes. The best such row starts or ends with a stretch."""
     stops = counts.cumsum()[:, None]
     firsts = stops - counts[:, None]
@@ -92,15 +94,9 @@ def _most_wide_in_a_row(counts: Column, offers: Column, wide: Column, nodes: Col
     return most
 
 
-def _size_on_like_nodes(workload: Workload, cluster: Cluster) -> Workload:
-    group = cluster.groups[0]
-    slots = group.slots or 1
-    if group.memory is None and group.gpus is None:
-        fewest = -(-workload["cores"] // slots)
-    else:
-        needed = _nodes_needed(workload, cluster)[0]
-        fewest = np.where(needed < np.inf, needed, 1).astype(np.int64)
-    nodes = np.maximum(workload["nodes"], fewest)
+def _size_on_identical_nodes(workload: Workload, cluster: Cluster) -> Workload:
+    slots, needed = cluster.groups[0].slots or 1, _nodes_needed(workload, cluster)[0]
+    nodes = np.maximum(workload["nodes"], np.where(needed < np.inf, needed, 1).astype(np.int64))
     workload = _with_size_notes(workload, cluster, nodes, (workload["cores"] > 0) & (workload["cores"] < nodes * slots))
     if "any_nodes" in workload.columns:
         workload = workload.with_columns(any_nodes=np.zeros(len(workload)))
@@ -117,41 +113,28 @@ def _with_size_notes(workload: Workload, cluster: Cluster, nodes: Column, rounde
     return workload
 
 
-def _all_nodes_take_any_job(cluster: Cluster) -> bool:
-    group = cluster.groups[0]
-    limits = (group.memory, group.gpus, group.features)
-    return len(cluster.groups) == 1 and not cluster.partitions and limits == (None, None, None)
-
-
 def _nodes_needed(jobs: Workload, cluster: Cluster) -> Column:
     """[group, job]: the nodes that hold the job's cores and, if it leaves their number open, its memory and GPUs."""
-    for_cores = np.ceil(jobs["cores"] / _of_groups(cluster, "slots"))
+    for_cores = np.ceil(jobs["cores"] / _per_group(cluster, "slots"))
     with np.errstate(divide="ignore", invalid="ignore"):
         for_memory = np.ceil(jobs["cores"] / _cores_with_memory(jobs, cluster))
         if not cluster.shared and len(cluster.groups) == 1:
-            for_memory = np.ceil(jobs["memory"] / _of_groups(cluster, "memory"))
-        for_gpus = np.ceil(jobs["gpus"] / _of_groups(cluster, "gpus"))
-    needed: Column = np.where(jobs["nodes"] > 0, for_cores, np.fmax(np.fmax(for_cores, for_memory), for_gpus))
-    return needed
+            for_memory = np.ceil(jobs["memory"] / _per_group(cluster, "memory"))
+        for_gpus = np.ceil(jobs["gpus"] / _per_group(cluster, "gpus"))
+    return np.where(jobs["nodes"] > 0, for_cores, np.fmax(np.fmax(for_cores, for_memory), for_gpus))
 
 
 def _cores_with_memory(jobs: Workload, cluster: Cluster) -> Column:
     """[group, job]: how many of the job's cores a node holds, each with its share of the memory."""
     each = _share(jobs, "memory", np.maximum(jobs["cores"], 1))
     with np.errstate(divide="ignore", invalid="ignore"):
-        cores: Column = np.fmin(_of_groups(cluster, "slots"), np.floor(_of_groups(cluster, "memory") / each))
-    return cores
+        return np.fmin(_per_group(cluster, "slots"), np.floor(_per_group(cluster, "memory") / each))
 
 
 def _takes_even_share(jobs: Workload, cluster: Cluster, nodes: Column) -> Column:
     """[group, job]: whether a node has the slots, memory and GPUs of one of the job's `nodes`."""
-    memory, gpus = (_of_groups(cluster, name) >= _share(jobs, name, nodes) for name in ("memory", "gpus"))
-    takes: Column = memory & gpus & (_of_groups(cluster, "slots") >= jobs["cores"] // nodes)
-    return takes
-
-
-def _pieces(jobs: Workload) -> Column:
-    return np.where(jobs["any_nodes"], jobs["cores"], jobs["nodes"])
+    memory, gpus = (_per_group(cluster, name) >= _share(jobs, name, nodes) for name in ("memory", "gpus"))
+    return np.asarray(memory & gpus & (_per_group(cluster, "slots") >= jobs["cores"] // nodes))
 
 
 def _share(jobs: Workload, resource: str, pieces: Column) -> Column:
@@ -162,18 +145,12 @@ def _share(jobs: Workload, resource: str, pieces: Column) -> Column:
 
 def _allowed(jobs: Workload, cluster: Cluster) -> Column:
     """[group, job]: whether the group is in the job's partition and has its features."""
-    allowed: Column = _by_text(jobs["queue"], cluster.groups_of_queue) & _by_text(jobs["features"], cluster.groups_with)
-    return allowed
+    return _by_text(jobs["queue"], cluster.groups_of_queue) & _by_text(jobs["features"], cluster.groups_with)
 
 
-def _no_group(groups: Column) -> Column:
-    return np.asarray(~groups.any(axis=0))
-
-
-def _or_all(groups: Column) -> Column:
+def _all_if_none(groups: Column) -> Column:
     """A job that no group takes is rejected later. A recorded one still needs a size."""
-    either: Column = groups | _no_group(groups)
-    return either
+    return np.where(groups.any(axis=0), groups, True)
 
 
 def _by_text(texts: Column, groups_for: Callable[[str], list[bool]]) -> Column:
@@ -181,6 +158,6 @@ def _by_text(texts: Column, groups_for: Callable[[str], list[bool]]) -> Column:
     return np.array([groups_for(text) for text in distinct]).T[:, codes]
 
 
-def _of_groups(cluster: Cluster, resource: str) -> Column:
+def _per_group(cluster: Cluster, resource: str) -> Column:
     values = [getattr(group, resource) for group in cluster.groups]
     return np.array([[np.inf if value is None else value] for value in values], dtype=float)

@@ -22,13 +22,12 @@ def audit(schedule: Schedule, jobs: Workload, rejected: int = 0) -> None:
         raise _failure(f"of {len(jobs)} jobs, {ran} ran and {rejected} were rejected")
     _check_attempts(schedule, jobs)
     everywhere = np.zeros(len(schedule), dtype=np.int8)
-    fits = _within(
-        everywhere, schedule["start"], schedule["end"], schedule.slots, np.array([schedule.cluster.slot_count])
-    )
+    capacity = np.array([schedule.cluster.slot_count])
+    fits = _within_capacity(everywhere, schedule["start"], schedule["end"], schedule.slots, capacity)
     _require(schedule, fits, "takes the machine over its capacity")
     for block in schedule.blocks:
         if block.node_ids is None:
-            _require(schedule, ~_trespassing(schedule, block.start, block.end, block.users), f"overlaps {block.name}")
+            _require(schedule, ~_overlaps(schedule, block.start, block.end, block.users), f"overlaps {block.name}")
 
 
 def audit_nodes(schedule: Schedule, allocations: Allocations) -> None:
@@ -43,7 +42,7 @@ def audit_nodes(schedule: Schedule, allocations: Allocations) -> None:
     for block in schedule.blocks:
         if block.node_ids is not None:
             on_nodes = np.searchsorted(block.node_ids, stop) > np.searchsorted(block.node_ids, first)
-            meanwhile = _trespassing(schedule, block.start, block.end, block.users)[row]
+            meanwhile = _overlaps(schedule, block.start, block.end, block.users)[row]
             _require(schedule, ~(on_nodes & meanwhile), f"overlaps {block.name}", row)
 
 
@@ -87,28 +86,26 @@ def _check_shared_nodes(schedule: Schedule, allocations: Allocations, cores: Col
     piece = np.repeat(np.arange(len(lengths)), lengths)
     node = allocations.first[piece] + np.arange(len(piece)) - (np.cumsum(lengths) - lengths)[piece]
     row = allocations.row[piece]
+    start, end = schedule["start"][row], schedule["end"][row]
     slots = np.where(schedule.slots[row] > 0, cores[piece], 0)
     _require(schedule, np.bincount(row, slots, len(schedule)) == schedule.slots, "lacks some of its cores")
     for resource, amounts in (("slots", slots), ("memory", allocations.memory), ("gpus", allocations.gpus)):
         if amounts is not None:
             held = amounts if resource == "slots" else amounts[piece]
-            fits = _within(
-                node, schedule["start"][row], schedule["end"][row], held, schedule.cluster.per_node(resource)
-            )
+            fits = _within_capacity(node, start, end, held, schedule.cluster.per_node(resource))
             _require(schedule, fits, f"takes a node over its {resource}", row)
 
 
-def _within(place: Column, start: Column, end: Column, amount: Column, capacity: Column) -> Column:
+def _within_capacity(place: Column, start: Column, end: Column, amount: Column, capacity: Column) -> Column:
     """Whether each holding leaves its place within capacity. Ends come first, so they free what starts take."""
     count = len(start)
     order = np.lexsort((np.concatenate([end, start]), np.concatenate([place, place])))
     level = np.empty(2 * count)
     level[order] = np.cumsum(np.concatenate([-amount, amount])[order])
-    fits: Column = level[count:] <= capacity[place] + 1e-3
-    return fits
+    return np.asarray(level[count:] <= capacity[place] + 1e-3)
 
 
-def _trespassing(schedule: Schedule, start: float, end: float, users: tuple[str, ...]) -> Column:
+def _overlaps(schedule: Schedule, start: float, end: float, users: tuple[str, ...]) -> Column:
     meanwhile: Column = np.minimum(schedule["end"], end) > np.maximum(schedule["start"], start)
     return meanwhile & ~np.isin(schedule["user"], users) if users else meanwhile
 

@@ -74,6 +74,16 @@ def test_a_shared_node_over_its_slots_fails(sound):
         audit_nodes(sound, allocations)
 
 
+@pytest.mark.parametrize(("resource", "half"), [("memory", 500.0), ("gpus", 2.0)])
+def test_a_shared_node_over_its_memory_or_gpus_fails(resource, half):
+    cluster = {"groups": [{"nodes": 2, "cores": 4, "memory": "1000MB", "gpus": 4}], "shared": True}
+    pair = jobs(submit=[0, 0], run=[10, 10], nodes=[1, 1], cores=[1, 1], **{resource: [half, half]})
+    schedule = simulate(pair, "fifo", cluster=cluster).schedule
+    audit_nodes(schedule, schedule.allocations)  # both on node 0, which they fill exactly
+    with pytest.raises(AuditError, match=f"job 2 takes a node over its {resource}"):
+        audit_nodes(schedule, replace(schedule.allocations, **{resource: np.array([half, half + 1])}))
+
+
 def test_every_run_is_audited(monkeypatch):
     sound_init = CountPlanner.__init__
     monkeypatch.setattr(CountPlanner, "__init__", lambda planner, capacity: sound_init(planner, 2 * capacity))
