@@ -14,7 +14,7 @@ from workloads.errors import InputError
 from workloads.readers.source import read_text
 from workloads.slurm.entries import Entries, Entry, parse_pairs
 
-MOST_INCLUDES = 200
+MAX_INCLUDES = 200
 
 _COMMENT = re.compile(r"(?<!\\)#.*")
 _INCLUDE = re.compile(r'include\s+"?([^"]+)"?', re.IGNORECASE)
@@ -34,6 +34,8 @@ class Node(NamedTuple):
 
 
 class Partition(NamedTuple):
+    """A PartitionName line, with its defaults applied."""
+
     name: str
     hosts: frozenset[str]
     settings: Entries
@@ -41,16 +43,18 @@ class Partition(NamedTuple):
 
 @dataclass
 class SlurmConf:
+    """A parsed slurm.conf. `nodes` are by host name, in the order of the file."""
+
     path: Path
     settings: Entries = field(default_factory=Entries)
     nodes: dict[str, Node] = field(default_factory=dict)
-    """By host name, in the order of the file."""
     partitions: list[Partition] = field(default_factory=list)
     included: list[Path] = field(default_factory=list)
+    default_partition: Partition | None = None
 
 
 def read_conf(path: str | os.PathLike[str]) -> SlurmConf:
-    """A slurm.conf, with the files that it includes."""
+    """Read a slurm.conf, with the files that it includes."""
     conf = SlurmConf(Path(path))
     records: dict[str, list[Entries]] = {"nodename": [], "partitionname": [], "nodeset": [], "downnodes": []}
     for entries in _lines(conf.path, conf):
@@ -67,11 +71,12 @@ def read_conf(path: str | os.PathLike[str]) -> SlurmConf:
             conf.nodes[host] = conf.nodes[host]._replace(in_service=False)
     sets = {line["nodeset"].text: _node_set(line, conf.nodes) for line in records["nodeset"]}
     for line in _with_defaults(records["partitionname"], "partitionname"):
-        name, listed = line["partitionname"], line.find("nodes")
+        name = line["partitionname"]
         if any(partition.name == name.text for partition in conf.partitions):
             raise name.error("is defined twice. Remove one.")
-        hosts = _known_hosts(listed, conf.nodes, sets) if listed else frozenset()
-        conf.partitions.append(Partition(name.text, hosts, line))
+        conf.partitions.append(Partition(name.text, _known_hosts(line.find("nodes"), conf.nodes, sets), line))
+        if line.text("default").lower() == "yes":
+            conf.default_partition = conf.partitions[-1]
     return conf
 
 
@@ -88,8 +93,8 @@ def _lines(path: Path, conf: SlurmConf) -> Iterator[list[Entry]]:
         if match := _INCLUDE.fullmatch(line):
             for other in _included_files(match[1].replace("%c", conf.settings.text("clustername")), path, place):
                 conf.included.append(other)
-                if len(conf.included) > MOST_INCLUDES:
-                    raise InputError(f"{place}: over {MOST_INCLUDES} files are included. Does one include itself?")
+                if len(conf.included) > MAX_INCLUDES:
+                    raise InputError(f"{place}: over {MAX_INCLUDES} files are included. Does one include itself?")
                 yield from _lines(other, conf) if other.stat().st_size else ()
         elif line:
             yield parse_pairs(line, place)
@@ -153,14 +158,13 @@ def _node(line: Entries) -> Node:
 
 
 def _node_set(line: Entries, nodes: dict[str, Node]) -> frozenset[str]:
-    listed, feature = line.find("nodes"), line.text("feature")
-    by_feature = frozenset(host for host, node in nodes.items() if feature in node.features)
-    return by_feature | _known_hosts(listed, nodes, {}) if listed else by_feature
+    by_feature = {host for host, node in nodes.items() if line.text("feature") in node.features}
+    return _known_hosts(line.find("nodes"), nodes, {}) | by_feature
 
 
-def _known_hosts(listed: Entry, nodes: dict[str, Node], sets: dict[str, frozenset[str]]) -> frozenset[str]:
-    if listed.text.upper() == "ALL":
-        return frozenset(nodes)
+def _known_hosts(listed: Entry | None, nodes: dict[str, Node], sets: dict[str, frozenset[str]]) -> frozenset[str]:
+    if listed is None or listed.text.upper() == "ALL":
+        return frozenset(nodes if listed else ())
     hosts: set[str] = set()
     for name in listed.hosts():
         if name not in nodes and name not in sets:

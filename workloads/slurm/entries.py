@@ -9,19 +9,21 @@ from typing import NamedTuple
 
 from workloads._common.hostlist import expand_hostlist
 from workloads.errors import InputError
+from workloads.readers.log import naming
+from workloads.readers.slurm.cells import slurm_seconds
 
 _PAIR = re.compile(r'([^\s=]+)\s*=(?:\s*"([^"]*)"|\s+(?![^\s=]+\s*=)(\S+)|(\S*))\s*')
 _SPACED_PAIR = re.compile(r"([^\s=]+)\s+=\s*(\S*)\s*")
-_TIME = re.compile(r"(?:([0-9]{1,9})-)?([0-9]{1,9})(?::([0-9]{1,9}))?(?::([0-9]{1,9}))?")
 _NOT_SET = {"", "(null)", "n/a", "none"}
 _ENDLESS = {"unlimited", "infinite", "-1"}
 
 
 class Entry(NamedTuple):
+    """One `Name=value`. `place` is its file and line, which its errors name."""
+
     name: str
     text: str
     place: str
-    """The file and line."""
 
     def __str__(self) -> str:
         return f"{self.name}={self.text}" if self.text else self.name
@@ -42,10 +44,8 @@ class Entry(NamedTuple):
         return seconds
 
     def hosts(self) -> list[str]:
-        try:
+        with naming(self.place):
             return expand_hostlist(self.text)
-        except InputError as error:
-            raise InputError(f"{self.place}: {error}") from None
 
     def items(self) -> list[Entry]:
         """The parts of a list such as `bf_continue,bf_window=60`."""
@@ -54,7 +54,7 @@ class Entry(NamedTuple):
 
 
 class Entries(dict[str, Entry]):
-    """By their names in lower case, as Slurm ignores case. The last of a name counts."""
+    """Entries by name in lower case, as Slurm ignores case. The last of a name counts."""
 
     @classmethod
     def of(cls, entries: Iterable[Entry]) -> Entries:
@@ -76,16 +76,6 @@ class Entries(dict[str, Entry]):
         """The parts of an entry that is a list."""
         entry = self.find(name)
         return Entries.of(entry.items() if entry else ())
-
-
-def slurm_seconds(text: str) -> float | None:
-    """From M, M:S, H:M:S, D-H, D-H:M or D-H:M:S; None for anything else."""
-    match = _TIME.fullmatch(text)
-    if match is None:
-        return None
-    parts = [int(part) for part in match.groups()[1:] if part]
-    units = (3600, 60, 1) if match[1] or len(parts) == 3 else (60, 1)
-    return int(match[1] or 0) * 86400.0 + sum(part * unit for part, unit in zip(parts, units, strict=False))
 
 
 def parse_pairs(line: str, place: str) -> list[Entry]:

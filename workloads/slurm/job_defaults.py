@@ -1,7 +1,5 @@
 """What a slurm.conf's partitions do to their jobs, as transforms, so that a config can carry it."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from typing import Any
@@ -10,18 +8,17 @@ import numpy as np
 
 from workloads.slurm.conf import Partition, SlurmConf
 from workloads.slurm.entries import Entries
-from workloads.slurm.machine import Machine, is_default, is_exclusive
+from workloads.slurm.machine import Machine, is_exclusive
 from workloads.table import Workload, factorize
 
 
 def job_transforms(conf: SlurmConf, machine: Machine, workload: Workload) -> list[dict[str, Any]]:
-    """Only those that change some job of this workload."""
+    """Return the transforms that apply the partitions' defaults, where they change some job of this workload."""
     by_name = {partition.name: partition for partition in conf.partitions}
-    default = next(filter(is_default, reversed(conf.partitions)), None)
     queues, codes = factorize(workload["queue"])
     transforms: list[dict[str, Any]] = []
     for code, queue in enumerate(queues):
-        partition = by_name.get(queue.partition(",")[0], default)
+        partition = by_name.get(queue.partition(",")[0], conf.default_partition)
         if partition is None:
             continue
         jobs, where = codes == code, {"queue": queue}

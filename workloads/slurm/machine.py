@@ -1,21 +1,19 @@
 """The machine that a slurm.conf describes, in the terms of a config's `cluster`."""
 
-from __future__ import annotations
-
 from collections import defaultdict
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 from workloads.errors import InputError
 from workloads.slurm.conf import Node, Partition, SlurmConf
 
 
-@dataclass(frozen=True)
-class Machine:
+class Machine(NamedTuple):
+    """Node groups and partitions as a config writes them. `hosts` are by node number."""
+
     groups: list[dict[str, Any]]
     partitions: list[dict[str, Any]]
     hosts: list[str]
-    """By node number."""
     shared: bool
     counts_memory: bool
     """Whether jobs that share a node also share out its memory."""
@@ -43,18 +41,13 @@ def machine_of(conf: SlurmConf, shared: bool | None = None) -> Machine:
     if left_out := len(conf.nodes) - len(hosts):
         notes.append(f"{left_out:,} nodes of {conf.path.name} are left out: they are down, or in no partition.")
     groups = [_group(node, group, counts_memory or not shared) for (node, _), group in members.items()]
-    return Machine(groups, _partitions(conf, members), hosts, shared, counts_memory, notes)
+    return Machine(groups, list(_partitions(conf, members)), hosts, shared, counts_memory, notes)
 
 
 def is_exclusive(partition: Partition) -> bool:
-    settings = partition.settings
-    return (
-        settings.text("oversubscribe", "shared").lower() == "exclusive" or settings.text("exclusive").lower() == "node"
-    )
-
-
-def is_default(partition: Partition) -> bool:
-    return partition.settings.text("default").lower() == "yes"
+    """Whether a partition gives its jobs whole nodes."""
+    text = partition.settings.text
+    return text("oversubscribe", "shared").lower() == "exclusive" or text("exclusive").lower() == "node"
 
 
 def _members(conf: SlurmConf) -> dict[tuple[Node, tuple[str, ...]], list[str]]:
@@ -81,11 +74,7 @@ def _group_name(hosts: list[str]) -> str:
     return hosts[0] if len(hosts) == 1 else f"{hosts[0]}..{hosts[-1]}"
 
 
-def _partitions(conf: SlurmConf, members: dict[tuple[Node, tuple[str, ...]], list[str]]) -> list[dict[str, Any]]:
-    default = next((partition.name for partition in reversed(conf.partitions) if is_default(partition)), None)
-    partitions = []
+def _partitions(conf: SlurmConf, members: dict[tuple[Node, tuple[str, ...]], list[str]]) -> Iterator[dict[str, Any]]:
     for partition in conf.partitions:
-        groups = tuple(_group_name(hosts) for (_, names), hosts in members.items() if partition.name in names)
-        if groups:
-            partitions.append({"name": partition.name, "groups": groups, "default": partition.name == default})
-    return partitions
+        if groups := tuple(_group_name(hosts) for (_, names), hosts in members.items() if partition.name in names):
+            yield {"name": partition.name, "groups": groups, "default": partition is conf.default_partition}

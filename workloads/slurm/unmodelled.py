@@ -1,7 +1,5 @@
 """Finds the settings of a site that affect scheduling and that the simulation does not follow."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
@@ -22,14 +20,12 @@ _SELECTION = {"cr_socket", "cr_socket_memory", "cr_lln", "cr_one_task_per_core",
 _HARMLESS_PARAMETERS = {"bf_continue", "max_script_size", "max_submit_line_size", "kill_invalid_depend"}
 _OFF = {"no", "off", "0", "cluster", "topology/default", "topology/flat"}
 _TRES = ("cpu", "node", "mem", "gres/gpu")
-_MOST_NAMES = 3
+_MAX_NAMES = 3
 
 
 def unmodelled(conf: SlurmConf | None, associations: list[Entries], qos: list[Entries]) -> list[str]:
-    """Each setting once, with where it applies."""
-    found: dict[str, list[str]] = defaultdict(list)
-    for setting in _of_conf(conf) if conf else ():
-        found[setting] = []
+    """Name each such setting once, with where it applies."""
+    found: dict[str, list[str]] = defaultdict(list, {setting: [] for setting in (_of_conf(conf) if conf else ())})
     for partition in conf.partitions if conf else ():
         for setting in _of_partition(partition.settings):
             found[f"{setting} of partition"].append(partition.name)
@@ -83,5 +79,5 @@ def _names(settings: Entries, names: Iterable[str]) -> list[str]:
 
 
 def _listed(names: list[str]) -> str:
-    more = len(names) - _MOST_NAMES
-    return ", ".join(names[:_MOST_NAMES]) + (f" and {more:,} more" if more > 0 else "")
+    more = len(names) - _MAX_NAMES
+    return ", ".join(names[:_MAX_NAMES]) + (f" and {more:,} more" if more > 0 else "")

@@ -1,0 +1,1 @@
+"""A Slurm site's files as part of a config."""

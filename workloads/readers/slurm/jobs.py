@@ -1,0 +1,171 @@
+"""The rules for Slurm's records, whether they come from sacct's text, its JSON or the job completion log."""
+
+import re
+
+import numpy as np
+
+from workloads.errors import InputError
+from workloads.readers.log import Log
+from workloads.readers.slurm.cells import PER_CORE, PER_NODE, TRES, Request
+from workloads.table import Column, factorize
+
+MAX_ARRAY_TASKS = 4_000_001
+"""The most that Slurm's MaxArraySize allows."""
+
+_STEP = re.compile(r"[\d_+]+\.(?:batch|extern|interactive|\d+(?:\+\d+)?|\w*\+)", re.IGNORECASE)
+_TASK_RANGE = re.compile(r"(\d{1,30})(?:-(\d{1,30})(?::([1-9]\d{0,9}))?)?")
+_CONDITION = re.compile(r"[|*()\[\]]")
+
+
+def fold_steps(log: Log) -> None:
+    """Remove the rows of job steps, and give their CPU time to their jobs."""
+    if "job_id" not in log.columns and "raw_id" in log.columns:
+        log.columns["job_id"] = log["raw_id"].copy()
+    if "cpu_time" not in log.columns and "user_cpu" in log.columns:
+        log.columns["cpu_time"] = log["user_cpu"] + np.nan_to_num(log.columns.get("system_cpu", 0))
+    ids = log["job_id"].tolist()
+    raw_ids = log["raw_id"].tolist()
+    # A cut JobID may have lost its step; JobIDRaw is shorter.
+    names = [raw if name.endswith("+") and raw else name for name, raw in zip(ids, raw_ids, strict=True)]
+    step = np.fromiter(("." in name and _STEP.fullmatch(name) is not None for name in names), bool, len(names))
+    if step.all() and all(name.endswith(".0") for name in names):  # ids that went through a spreadsheet
+        step[:] = False
+    if "job_id" in log.columns:
+        log.columns["job_id"] = np.array(names, dtype=object)
+    if "cpu_time" in log.columns:
+        used = np.where(log["cpu_time"] > 0, log["cpu_time"], _cpu_time_of_steps(names, step, log["cpu_time"]))
+        log.columns["cpu_time"] = used
+    log.note("rows of job steps, which are not jobs", step)
+    if step.any():
+        log.keep(~step)
+
+
+def apply_slurm_rules(log: Log) -> None:
+    """Skip the records that cannot be replayed, and fill in each job's resources and requests."""
+    _leave_out_unstarted(log)
+    _leave_out_repeats(log)
+    _read_resources(log)
+    _read_requests(log)
+    _read_constraints(log)
+    if "end" in log.columns and "recorded_state" not in log.columns:
+        running = (log["recorded_start"] > 0) & np.isnan(log["end"])
+        log.columns["recorded_state"] = np.where(running, "running", "").astype(object)
+    if "cpu_time" in log.columns:  # only the steps that have ended are in it, so the job would look idle
+        unfinished = (log["recorded_state"] == "running") | (log["recorded_state"] == "suspended")
+        log.columns["cpu_time"] = np.where(unfinished, np.nan, log["cpu_time"])
+    usable = log["left_out"] == ""
+    log.note("requeued attempts, each replayed as a job", usable & (log["recorded_state"] == "requeued"))
+    if "cluster" in log.columns and len(set(log["cluster"].tolist()) - {""}) > 1:
+        log.note("jobs of several clusters, read as one: export each with sacct --clusters", usable)
+    _count_array_ranges(log)
+
+
+def _cpu_time_of_steps(ids: list[str], step: Column, cpu_time: Column) -> Column:
+    """For each job, the sum over its steps. With no steps, as under `sacct -X`, a job's 0 means "not known"."""
+    latest: dict[str, int] = {}
+    jobs = np.full(len(ids), -1)
+    for row, (name, is_step) in enumerate(zip(ids, step.tolist(), strict=True)):
+        if is_step:
+            jobs[row] = latest.get(name.partition(".")[0], -1)
+        else:
+            latest[name] = row
+    counted = (jobs >= 0) & (cpu_time >= 0)
+    total = np.bincount(jobs[counted], cpu_time[counted], len(ids))
+    # A site that gathers no usage shows 0 on every step.
+    return np.where((np.bincount(jobs[counted], minlength=len(ids)) > 0) & total.any(), total, np.nan)
+
+
+def _leave_out_unstarted(log: Log) -> None:
+    """Older versions give a job that was cancelled while pending a start, equal to its end."""
+    no_time = ~(log["run"] > 0)
+    if "unplaced" in log.columns:
+        log.leave_out("never started", no_time & log["unplaced"])
+    nothing_allocated = np.zeros(len(log), dtype=bool)
+    if "allocated_tres" in log.columns and np.isfinite(log["allocated_tres"]).any():
+        nothing_allocated |= np.isnan(log["allocated_tres"]).all(axis=1) & (log["recorded_state"] == "cancelled")
+    if "cores" in log.columns:
+        nothing_allocated |= log["cores"] == 0
+    log.leave_out("never started", no_time & nothing_allocated)
+    if "recorded_start" in log.columns:
+        log.leave_out("never started", no_time & np.isnan(log["recorded_start"]))
+
+
+def _leave_out_repeats(log: Log) -> None:
+    """Dumps that were joined with `cat` repeat the jobs that span them. The last record is the newest."""
+    ids = log["job_id"].tolist()
+    if "job_id" not in log.columns or len(set(ids)) == len(ids):
+        return
+    keys = (np.nan_to_num(log["recorded_start"]), np.nan_to_num(log["submit"]), factorize(log["job_id"])[1])
+    order = np.lexsort(keys)
+    repeated = np.zeros(len(log), dtype=bool)
+    repeated[order[:-1]] = np.all([key[order[:-1]] == key[order[1:]] for key in keys], axis=0)
+    log.leave_out("repeated record", repeated & (log["job_id"] != ""))
+
+
+def _read_resources(log: Log) -> None:
+    nothing = np.full((len(log), len(TRES)), np.nan)
+    allocated = dict(zip(TRES, log.columns.pop("allocated_tres", nothing).T, strict=True))
+    requested = dict(zip(TRES, log.columns.pop("requested_tres", nothing).T, strict=True))
+    for size in ("nodes", "cores"):
+        # TRES counts are exact, where NNodes and NCPUS are rounded to the like of 1.50K.
+        given = log[size]
+        rounded = (given >= 1024) & (np.abs(allocated[size] - given) < 0.01 * given)
+        log.columns[size] = _first_known(np.where(rounded, np.nan, given), allocated[size])
+        log.columns[f"requested_{size}"] = _first_known(log.columns.get(f"requested_{size}"), requested[size])
+    nodes, cores = (_first_known(log[size], log[f"requested_{size}"]) for size in ("nodes", "cores"))
+    asked = log.columns.pop("requested_memory", None)
+    if asked is not None:
+        asked = asked[:, 0] * np.select([asked[:, 1] == PER_NODE, asked[:, 1] == PER_CORE], [nodes, cores], 1)
+    log.columns["memory"] = _first_known(allocated["memory"], asked, requested["memory"], log.columns.get("memory"))
+    log.columns["gpus"] = _first_known(allocated["gpus"], requested["gpus"], log.columns.get("gpus"))
+
+
+def _read_requests(log: Log) -> None:
+    # A job that got more nodes than it asked for had left their number to Slurm.
+    log.columns["any_nodes"] = log["nodes"] > log["requested_nodes"]
+    if "submit_line" not in log.columns:
+        return
+    requests, codes = factorize(log.columns.pop("submit_line"))
+    asked = {
+        name: np.array([getattr(request, name) for request in requests], object if default == "" else None)[codes]
+        for name, default in Request._field_defaults.items()
+    }
+    log.note("limit taken from --time, as the job gave --time-min", asked["limit"] > 0)
+    log.columns["limit"] = _first_known(asked.pop("limit"), log["limit"])
+    log.columns["any_nodes"] |= asked.pop("any_nodes")
+    for name, values in asked.items():
+        log.columns[name] = np.where(log[name].astype(bool), log[name], values) if values.dtype == object else values
+
+
+def _read_constraints(log: Log) -> None:
+    """`features` lists what a node must have. A constraint with alternatives or counts keeps its plain terms."""
+    if "features" not in log.columns:
+        return
+    constraints, codes = factorize(log["features"])
+    log.columns["features"] = np.array([_required_features(text) for text in constraints], dtype=object)[codes]
+    conditional = np.array([_CONDITION.search(text) is not None for text in constraints], dtype=bool)
+    log.note("constraints with alternatives or counts, of which only the plain terms are kept", conditional[codes])
+
+
+def _required_features(constraint: str) -> str:
+    outer = re.sub(r"\([^()]*\)", "*", re.sub(r"\[[^\[\]]*\]", "*", constraint))
+    terms = [] if "|" in outer else re.split(r"[&,]", outer)
+    return ",".join(term for term in terms if term and not _CONDITION.search(term) and not term.endswith("+"))
+
+
+def _count_array_ranges(log: Log) -> None:
+    """Tasks that never left the queue share one row, such as 7_[1-100%4]. They are counted, never expanded."""
+    for name in log["job_id"].tolist():
+        if "_[" not in name:
+            continue
+        ranges = _TASK_RANGE.findall(name.partition("_[")[2].partition("%")[0])
+        tasks = sum(max(0, int(last or first) - int(first)) // int(step or 1) + 1 for first, last, step in ranges)
+        if tasks > MAX_ARRAY_TASKS:
+            raise InputError(f"the array {name[:60]!r} has over {MAX_ARRAY_TASKS:,} tasks, the limit. Mend that row.")
+        log.notes["array tasks that share a row, which counts as one job"] += tasks
+
+
+def _first_known(*choices: Column | None) -> Column:
+    """Row by row, the first positive value."""
+    columns = [column for column in choices if column is not None]
+    return np.select([column > 0 for column in columns], columns, np.nan)
