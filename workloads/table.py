@@ -149,7 +149,9 @@ class Workload:
 
 def unknown_column(name: str, length: int) -> Column:
     """A column in which nothing is known."""
-    unknown = _unknown(name)
+    if name not in UNKNOWN:
+        raise InputError(f"Jobs have no column {name!r}. {suggestion(name, UNKNOWN)}")
+    unknown = UNKNOWN[name]
     return np.full(length, unknown, dtype=object if isinstance(unknown, str) else None)
 
 
@@ -160,14 +162,9 @@ def factorize(values: Column) -> tuple[list[Any], Column]:
     return list(codes), np.fromiter(map(codes.__getitem__, items), np.int64, len(items))
 
 
-def _unknown(name: str) -> float | int | str | bool:
-    if name not in UNKNOWN:
-        raise InputError(f"Jobs have no column {name!r}. {suggestion(name, UNKNOWN)}")
-    return UNKNOWN[name]
-
-
 def typed_column(name: str, values: Iterable[Any]) -> Column:
-    unknown = _unknown(name)
+    """Convert values to the column's type. Those that are missing or out of range become its unknown."""
+    (unknown,) = unknown_column(name, 1).tolist()
     given = values if isinstance(values, np.ndarray) else np.array(list(values), dtype=object)
     if isinstance(unknown, str):
         return _ids(given) if name == "job_id" else _text(given)

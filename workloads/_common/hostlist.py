@@ -17,7 +17,7 @@ _Range = tuple[range, int]  # the numbers, and the width that they are padded to
 
 
 def expand_hostlist(text: str) -> list[str]:
-    """Every name in the list, in order. A list of over `MAX_HOSTS` names is refused before any is made."""
+    """Return every name in the list, in order. A list of over `MAX_HOSTS` names is refused before any is made."""
     if _NAME.sub("", text).replace(",", "").strip():
         raise InputError(f"The node list {text[:80]!r} has an unmatched bracket. Write it like n[01-16].")
     names = [_parse_name(name) for name in _NAME.findall(text)]

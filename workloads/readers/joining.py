@@ -1,7 +1,8 @@
 """Makes one log of several files, and gives each job an id of its own."""
 
-from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Iterator
+from itertools import count
 
 import numpy as np
 
@@ -13,7 +14,7 @@ _TIMES = ("submit", "recorded_start", "eligible", "deadline")
 
 
 def join_logs(named_logs: list[tuple[str, Log]]) -> Log:
-    """The rows of all the files in order. A job that several of them hold keeps its most complete record."""
+    """Join the rows of the files in order. A job that several of them hold keeps its most complete record."""
     if len(named_logs) == 1:
         return named_logs[0][1]
     named_logs = [(name, log) for name, log in named_logs if len(log)] or named_logs[:1]
@@ -37,16 +38,12 @@ def join_logs(named_logs: list[tuple[str, Log]]) -> Log:
 
 def occurrences(keys: Iterable[Hashable]) -> Column:
     """For each key, how many equal ones came before it."""
-    seen: dict[Hashable, int] = {}
-    counts = []
-    for key in keys:
-        seen[key] = seen.get(key, -1) + 1
-        counts.append(seen[key])
-    return np.array(counts, dtype=np.int64)
+    counters: dict[Hashable, Iterator[int]] = defaultdict(count)
+    return np.array([next(counters[key]) for key in keys], dtype=np.int64)
 
 
 def make_ids_unique(log: Log) -> None:
-    """The second job with the id 7 becomes 7#2."""
+    """Give each repeated id a suffix: the second job with the id 7 becomes 7#2."""
     ids = log.columns.get("job_id", np.empty(0))
     if (ids.dtype != object and np.all(ids[1:] > ids[:-1])) or len(set(ids.tolist())) == len(ids):
         return
@@ -79,9 +76,7 @@ def _count_from_one_origin(logs: list[Log]) -> None:
     for log in logs:
         for name in log.columns.keys() & _TIMES:
             log.columns[name] = np.where(log[name] >= 0, log[name] + (log.origin - earliest), np.nan)
-        log.note(
-            "times moved to count from the earliest file's UnixStartTime", np.full(len(log), log.origin > earliest)
-        )
+        log.notes["times moved to count from the earliest file's UnixStartTime"] += len(log) * (log.origin > earliest)
 
 
 def _repeated(log: Log, files: Column) -> Column:

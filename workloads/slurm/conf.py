@@ -1,7 +1,5 @@
 """Reads slurm.conf."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator

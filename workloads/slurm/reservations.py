@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from workloads._common.dates import parse_date
-from workloads.errors import InputError
+from workloads.readers.log import naming
 from workloads.readers.source import read_text
 from workloads.slurm.dumps import PathLike, of_cluster, read_table, resources
 from workloads.slurm.entries import Entries, Entry, parse_pairs
@@ -18,11 +18,10 @@ class Reserved(NamedTuple):
     hosts: list[str]
     nodes: int
     cpus: int
-    place: str
 
 
 def read_reservations(path: PathLike, cluster: str = "", timezone: str | None = None) -> list[Reserved]:
-    """From `sacctmgr -P show reservation` or `scontrol show res`."""
+    """Read the output of `sacctmgr -P show reservation` or `scontrol show res`."""
     text = read_text(path).strip().lower()
     if text.startswith("no reservations"):
         return []
@@ -52,13 +51,11 @@ def _reserved(row: Entries, timezone: str | None) -> Reserved:
     listed, amounts = row.find("nodes", "nodename", "nodenames", "nodelist"), resources(row.find("tres"))
     hosts = listed.hosts() if listed and listed.text.upper() != "ALL" else []
     nodes = row.count("nodecnt", default=int(amounts.get("nodes", 0)))
-    return Reserved(name.text, start, end, hosts, nodes, int(amounts.get("cores", 0)), name.place)
+    return Reserved(name.text, start, end, hosts, nodes, int(amounts.get("cores", 0)))
 
 
 def _time(entry: Entry | None, name: Entry, timezone: str | None) -> float:
     if entry is None:
         raise name.error("lacks its start or end. Export it with `sacctmgr -P show reservation`.")
-    try:
+    with naming(entry.place):
         return parse_date(entry.text, timezone)
-    except InputError as error:
-        raise InputError(f"{entry.place}: {error}") from None

@@ -1,7 +1,5 @@
 """Turns a site's Slurm files into a cluster, defaults for its jobs, and options of the `slurm` policy."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
@@ -12,18 +10,19 @@ from simulator.cluster.machine import Cluster, NodeGroup, Partition, Reservation
 from simulator.config.schema import Config
 from workloads import InputError, Workload
 from workloads.slurm.conf import SlurmConf, read_conf
-from workloads.slurm.dumps import Reserved, read_associations, read_qos, read_reservations
+from workloads.slurm.dumps import read_associations, read_qos
 from workloads.slurm.job_defaults import job_transforms
 from workloads.slurm.machine import Machine, machine_of
 from workloads.slurm.policy_options import policy_options
+from workloads.slurm.reservations import Reserved, read_reservations
 from workloads.slurm.unmodelled import unmodelled
 
-MOST_LIKE_NODES_TO_CHOOSE = 256
+MAX_IDENTICAL_NODES_TO_PLACE = 256
 """Choosing among thousands of like whole nodes makes a run a hundred times longer, and moves its waits little."""
 
 
 def apply_slurm_files(config: Config, workload: Workload) -> tuple[Config, Workload, list[str]]:
-    """The config with all that its Slurm files say written into it, and what was assumed or is not modelled."""
+    """Return the config with its Slurm files written into it, the jobs, and what was assumed or is not modelled."""
     files = config.slurm
     conf = read_conf(files.conf) if files.conf else None
     name = conf.settings.text("clustername") if conf else ""
@@ -39,8 +38,8 @@ def apply_slurm_files(config: Config, workload: Workload) -> tuple[Config, Workl
         cluster = replace(config.cluster, reservations=config.cluster.reservations + reservations)
         config, assumed = replace(config, cluster=cluster), assumed + notes
     options, notes = policy_options(conf, associations, qos)
-    if _names_slurm(config.policy):
-        config, assumed = replace(config, policy=_with_options(config.policy, options)), assumed + notes
+    if policy := _with_options(config.policy, options):
+        config, assumed = replace(config, policy=policy), assumed + notes
     elif conf or associations or qos:
         assumed.append("Slurm's priorities, limits and timers are not used by this policy. Give --policy slurm.")
     if settings := unmodelled(conf, associations, qos):
@@ -83,7 +82,7 @@ def _cluster(given: Cluster, machine: Machine, conf: SlurmConf) -> tuple[Cluster
     cluster = replace(given, nodes=None, cores_per_node=None, groups=groups, partitions=partitions)
     if given.placement is not None:
         return cluster, assumed
-    if cluster.shared or len(groups) > 1 or len(machine.hosts) <= MOST_LIKE_NODES_TO_CHOOSE:
+    if cluster.shared or len(groups) > 1 or len(machine.hosts) <= MAX_IDENTICAL_NODES_TO_PLACE:
         return replace(cluster, placement="best_fit"), assumed
     return cluster, [*assumed, "Like whole nodes are counted. For Slurm's choice, --set cluster.placement=best_fit."]
 
@@ -128,17 +127,13 @@ def _reserved_nodes(reserved: Reserved, cluster: Cluster, numbers: Mapping[str, 
     return " ".join(f"{first}-{last}" for first, last in zip(firsts, lasts, strict=True)) or count
 
 
-def _names_slurm(policy: object) -> bool:
-    if isinstance(policy, Mapping):
-        return policy.get("name") == "slurm" or _names_slurm(policy.get("base"))
-    return policy == "slurm"
-
-
-def _with_options(policy: str | dict[str, Any], options: dict[str, Any]) -> dict[str, Any]:
-    given = {"name": policy} if isinstance(policy, str) else policy
+def _with_options(policy: object, options: dict[str, Any]) -> dict[str, Any] | None:
+    """The policy with these options under those of `slurm`, also where that is a base. None for other policies."""
+    given = dict(policy) if isinstance(policy, Mapping) else {"name": policy}
     if given.get("name") == "slurm":
         return _merged({"name": "slurm"} | options, given)
-    return given | {"base": _with_options(given["base"], options)}
+    base = _with_options(given["base"], options) if "base" in given else None
+    return base and given | {"base": base}
 
 
 def _merged(from_files: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:

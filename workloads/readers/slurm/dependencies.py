@@ -14,8 +14,7 @@ _LISTED = re.compile(r"[,?]")
 
 def resolve_dependencies(log: Log, written_ids: Column) -> None:
     """Rewrite `depends`, dropping absent jobs. `written_ids` are the ids before repeats were given a suffix."""
-    rows = np.flatnonzero(log["depends"] != "")
-    if not len(rows):
+    if not len(rows := np.flatnonzero(log["depends"] != "")):
         return
     resolver = _Resolver(log, written_ids)
     began = np.fmax(log["submit"], log["recorded_start"])
@@ -49,8 +48,7 @@ class _Resolver:
         return self._rewrite(depends, task if "aftercorr" in depends else "", began if repeats else np.inf)
 
     def _rewrite_once(self, depends: str, task: str, began: float) -> tuple[str, bool]:
-        terms = []
-        complete = True
+        terms, complete = [], True
         for term in _LISTED.split(depends):
             kind, *targets = re.sub(r"\(\w*\)", "", term).split(":")
             if kind[:1].isdigit():  # the old form, a bare id

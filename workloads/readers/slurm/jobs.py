@@ -19,12 +19,11 @@ _CONDITION = re.compile(r"[|*()\[\]]")
 
 def fold_steps(log: Log) -> None:
     """Remove the rows of job steps, and give their CPU time to their jobs."""
-    if "job_id" not in log.columns and "raw_id" in log.columns:
-        log.columns["job_id"] = log["raw_id"].copy()
+    if "raw_id" in log.columns:
+        log.columns.setdefault("job_id", log["raw_id"])
     if "cpu_time" not in log.columns and "user_cpu" in log.columns:
         log.columns["cpu_time"] = log["user_cpu"] + np.nan_to_num(log.columns.get("system_cpu", 0))
-    ids = log["job_id"].tolist()
-    raw_ids = log["raw_id"].tolist()
+    ids, raw_ids = log["job_id"].tolist(), log["raw_id"].tolist()
     # A cut JobID may have lost its step; JobIDRaw is shorter.
     names = [raw if name.endswith("+") and raw else name for name, raw in zip(ids, raw_ids, strict=True)]
     step = np.fromiter(("." in name and _STEP.fullmatch(name) is not None for name in names), bool, len(names))
@@ -77,17 +76,14 @@ def _cpu_time_of_steps(ids: list[str], step: Column, cpu_time: Column) -> Column
 
 def _leave_out_unstarted(log: Log) -> None:
     """Older versions give a job that was cancelled while pending a start, equal to its end."""
-    no_time = ~(log["run"] > 0)
-    if "unplaced" in log.columns:
-        log.leave_out("never started", no_time & log["unplaced"])
-    nothing_allocated = np.zeros(len(log), dtype=bool)
+    nothing_allocated = log.columns.pop("unplaced", np.zeros(len(log), dtype=bool))
     if "allocated_tres" in log.columns and np.isfinite(log["allocated_tres"]).any():
         nothing_allocated |= np.isnan(log["allocated_tres"]).all(axis=1) & (log["recorded_state"] == "cancelled")
     if "cores" in log.columns:
         nothing_allocated |= log["cores"] == 0
-    log.leave_out("never started", no_time & nothing_allocated)
     if "recorded_start" in log.columns:
-        log.leave_out("never started", no_time & np.isnan(log["recorded_start"]))
+        nothing_allocated |= np.isnan(log["recorded_start"])
+    log.leave_out("never started", ~(log["run"] > 0) & nothing_allocated)
 
 
 def _leave_out_repeats(log: Log) -> None:
