@@ -4,16 +4,16 @@ from collections.abc import Mapping
 from typing import Any
 
 from simulator.display.terminal import print_line, print_table, print_warning
-from simulator.display.wording import account_of_jobs, headline_rows
+from simulator.display.wording import account_of_jobs
 from simulator.report.findings import fidelity_sentence, run_finding, run_title
-from simulator.report.tables import Table, fidelity_tables, group_table, section_tables
+from simulator.report.tables import Table, fidelity_tables, group_table, headline_rows, section_tables
 
 _MOST_QUEUES = 8
 
 
 def print_summary(summary: Mapping[str, Any]) -> None:
     """The finding comes last, where it stays on the screen."""
-    print_table(run_title(summary), ("", ""), headline_rows(summary))
+    print_table(run_title(summary), ("", ""), [row[:2] for row in headline_rows(summary)])
     for kind in ("size", "queue"):
         if len(summary.get(f"by_{kind}", ())) > 1:
             print_report_table(group_table(kind, summary[f"by_{kind}"], _MOST_QUEUES))
@@ -29,5 +29,6 @@ def print_summary(summary: Mapping[str, Any]) -> None:
 
 
 def print_report_table(table: Table) -> None:
+    """Print a report's table, with its note in the title."""
     title = f"{table.title}. {table.note}" if table.note else table.title
     print_table(title, table.header, table.rows, text_columns=table.text_columns)

@@ -1,13 +1,9 @@
 """Points in time, for people to read."""
 
-from datetime import UTC, datetime
+from time import gmtime, strftime
 
 
 def format_moment(time: float, dated: bool) -> str:
     """A date in UTC, or the time on the log's own clock as [days-]hours:minutes:seconds."""
-    if dated:
-        return datetime.fromtimestamp(time, UTC).strftime("%Y-%m-%d %H:%M:%S")
-    minutes, seconds = divmod(int(time), 60)
-    hours, minutes = divmod(minutes, 60)
-    days, hours = divmod(hours, 24)
-    return (f"{days}-" if days else "") + f"{hours:02}:{minutes:02}:{seconds:02}"
+    days = f"{time // 86400:.0f}-" if time >= 86400 else ""
+    return strftime("%Y-%m-%d %H:%M:%S" if dated else f"{days}%H:%M:%S", gmtime(time))

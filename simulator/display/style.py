@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC
 from pathlib import Path
 
@@ -62,6 +62,19 @@ def label_rows(axes: Axes, labels: Sequence[str]) -> None:
     axes.set_ylim(len(labels) - 0.5, -0.5)
 
 
+def draw_wait_bars(axes: Axes, groups: Sequence[str], waits: Mapping[str, Column], colours: Sequence[str]) -> None:
+    """Bars of mean waits: for each group, one of each labelled series."""
+    unit, unit_name = duration_unit(float(np.nanmax(list(waits.values()))))
+    width = 0.8 / len(waits)
+    for index, (label, values) in enumerate(waits.items()):
+        places = np.arange(len(groups)) - 0.4 + (index + 0.5) * width
+        axes.bar(places, values / unit, width, color=colours[index], label=label)
+    axes.set_xticks(range(len(groups)), groups)
+    axes.grid(False, axis="x")
+    axes.set(xlabel="Nodes", ylabel=f"Mean wait ({unit_name})")
+    axes.set_title("Mean wait by size", loc="left")
+
+
 def distinct(labels: Sequence[str]) -> list[str]:
     """The labels, numbered where shortening has made two alike."""
     return [f"{label} ({place})" if labels.count(label) > 1 else label for place, label in enumerate(labels, 1)]
@@ -112,16 +125,13 @@ def save_figure(figure: Figure, path: Path) -> None:
     if path.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"Cannot write a plot to {path}. End the name in .png, .svg or .pdf.")
     with replacing(path) as draft:
-        _render(figure, draft, path.suffix.lower()[1:])
+        draft.write_bytes(render(figure, path.suffix.lower()[1:]))
 
 
-def png_bytes(figure: Figure) -> bytes:
+def render(figure: Figure, file_format: str = "png") -> bytes:
+    """The contents of an image file of the figure."""
     stream = io.BytesIO()
-    _render(figure, stream, "png")
-    return stream.getvalue()
-
-
-def _render(figure: Figure, target: Path | io.BytesIO, kind: str) -> None:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a name in a script that the font lacks
-        figure.savefig(target, format=kind, dpi=DPI)
+        figure.savefig(stream, format=file_format, dpi=DPI)
+    return stream.getvalue()

@@ -4,13 +4,9 @@ import json
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING
+from contextlib import contextmanager
 
 import click
-
-if TYPE_CHECKING:
-    from rich.progress import Progress, TaskID
 
 _QUIET_SECONDS = 1.0
 
@@ -58,20 +54,21 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[objec
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
     """Yield a function to call with (done, total). A bar appears on a terminal once the work has proved long."""
-    began = time.monotonic()
-    shown: list[tuple[Progress, TaskID]] = []
-    with ExitStack() as stack:
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
 
-        def update(done: int, total: int) -> None:
-            if not sys.stderr.isatty() or time.monotonic() - began < _QUIET_SECONDS:
-                return
-            if not shown:
-                from rich.console import Console
-                from rich.progress import Progress
+    bar, began = Progress(console=Console(stderr=True), transient=True), time.monotonic()
+    task = bar.add_task(label)
 
-                bar = stack.enter_context(Progress(console=Console(stderr=True), transient=True))
-                shown.append((bar, bar.add_task(label)))
-            bar, task = shown[0]
-            bar.update(task, completed=done, total=total)
+    def update(done: int, total: int) -> None:
+        bar.update(task, completed=done, total=total)
+        if time.monotonic() - began >= _QUIET_SECONDS:
+            bar.start()
 
+    try:
         yield update
+    finally:
+        bar.live.stop()

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from simulator.core.schedule import Schedule
+from simulator.metrics.jobs import grouping
 from simulator.metrics.window import WHOLE_RUN, Window
 from workloads._common.units import DAY, MINUTE, format_duration
 from workloads._common.usage import Usage
-from workloads.table import Column, factorize
+from workloads.table import Column
 
 MOVING_SPAN = 14 * DAY
 FAR_OFF = 0.25
@@ -19,8 +20,6 @@ FAR_OFF = 0.25
 
 _STEPS_PER_SPAN = 14
 _SPARSE = 0.1
-_SIZE_CLASSES = {"1": 1, "2-4": 4, "5-16": 16, "17-64": 64, "65-256": 256, "257-1024": 1024, "1025-4096": 4096}
-_LARGEST_CLASS = "4097+"
 _NEGLIGIBLE = MINUTE / 2
 # A few per cent of error in the mean is noise, so a cause is named only if it accounts for more.
 _TELLING_SHARE = 0.1
@@ -37,6 +36,7 @@ class WaitPairs:
 
     @classmethod
     def of(cls, schedule: Schedule, window: Window = WHOLE_RUN) -> WaitPairs | None:
+        """None unless the schedule is a replay of a log with starts."""
         if not schedule.simulated or "recorded_start" not in schedule.columns:
             return None
         rows = schedule.first_rows
@@ -71,19 +71,13 @@ def fidelity(schedule: Schedule, window: Window = WHOLE_RUN) -> dict[str, Any] |
     if pairs is None:
         return None
     _, recorded, simulated = pairs.moving_means(MOVING_SPAN)
-    figures = _side_by_side(pairs.recorded, pairs.simulated) | {
+    metrics = _side_by_side(pairs.recorded, pairs.simulated) | {
         "median_start_error": float(np.median(np.abs(pairs.simulated - pairs.recorded))),
         "moving_mean_relative_error": _ratio(np.abs(simulated - recorded).sum(), recorded.sum()),
-        "by_size": by_size(schedule, pairs),
     }
-    if "queue" in schedule.columns:
-        figures["by_queue"] = _by_group(pairs, *factorize(schedule["queue"][pairs.rows]))
-    return figures | {"warnings": _warnings(schedule, pairs, figures)}
-
-
-def by_size(schedule: Schedule, pairs: WaitPairs) -> dict[str, dict[str, Any]]:
-    classes = np.searchsorted(list(_SIZE_CLASSES.values()), schedule["nodes"][pairs.rows])
-    return _by_group(pairs, [*_SIZE_CLASSES, _LARGEST_CLASS], classes)
+    for by in ("size", *{"queue"} & schedule.columns.keys()):
+        metrics[f"by_{by}"] = _by_group(pairs, *grouping(schedule, by, pairs.rows))
+    return metrics | {"warnings": _warnings(schedule, pairs, metrics)}
 
 
 def _by_group(pairs: WaitPairs, names: list[str], codes: Column) -> dict[str, dict[str, Any]]:
@@ -113,11 +107,11 @@ def _ratio(part: float, whole: float) -> float | None:
     return float(part / whole) if whole > 0 else None
 
 
-def _warnings(schedule: Schedule, pairs: WaitPairs, figures: dict[str, Any]) -> list[str]:
-    recorded, simulated = figures["recorded_mean_wait"], figures["simulated_mean_wait"]
+def _warnings(schedule: Schedule, pairs: WaitPairs, metrics: dict[str, Any]) -> list[str]:
+    recorded, simulated = metrics["recorded_mean_wait"], metrics["simulated_mean_wait"]
     gap = simulated - recorded
     if abs(gap) <= max(FAR_OFF * recorded, _NEGLIGIBLE):
-        return _warning_of_swings(figures["moving_mean_relative_error"] or 0.0, recorded)
+        return _warning_of_swings(metrics["moving_mean_relative_error"] or 0.0, recorded)
     if gap < 0:
         how_far, causes = f"{-gap / recorded:.0%} below", _causes_of_short_waits(schedule, pairs, -gap)
     else:

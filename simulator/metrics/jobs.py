@@ -1,4 +1,4 @@
-"""Figures about jobs: waits and slowdowns, overall and by group."""
+"""Metrics of jobs: waits and slowdowns, overall and by group."""
 
 from __future__ import annotations
 
@@ -13,11 +13,11 @@ from simulator.metrics.window import WHOLE_RUN, Window
 from workloads.table import Column, factorize
 
 SLOWDOWN_BOUND = 10.0
-_SIZE_CLASSES = (1, 4, 16, 64, 256, 1024, 4096)
+_SIZE_CLASSES = ["1", "2-4", "5-16", "17-64", "65-256", "257-1024", "1025-4096", "4097+"]
 
 
 @dataclass(frozen=True)
-class JobFigures:
+class JobMetrics:
     """One value for each job submitted in the window."""
 
     rows: Column
@@ -29,44 +29,38 @@ class JobFigures:
     core_seconds: Column
 
     @classmethod
-    def of(cls, schedule: Schedule, window: Window = WHOLE_RUN) -> JobFigures:
+    def of(cls, schedule: Schedule, window: Window = WHOLE_RUN) -> JobMetrics:
         measured = window.measured(schedule["submit"][schedule.first_rows])
         rows = schedule.first_rows[measured]
         submit, last_end = schedule["submit"][rows], schedule["end"][schedule.last_rows[measured]]
         wait = schedule["start"][rows] - submit
 
-        def per_job(values: Column) -> Column:
-            sums: Column = np.bincount(schedule["job"], values)[schedule["job"][rows]]
-            return sums
-
+        job = schedule["job"]
         return cls(
             rows,
             wait,
             last_end,
-            bounded_slowdown(last_end - submit, schedule["run"][rows]),
-            requeued=per_job(schedule["start"] - queued_since(schedule)) - wait,
-            core_seconds=per_job(schedule["cores"] * (schedule["end"] - schedule["start"])),
+            np.maximum(1.0, (last_end - submit) / np.maximum(schedule["run"][rows], SLOWDOWN_BOUND)),
+            requeued=np.bincount(job, schedule["start"] - queued_since(schedule))[job[rows]] - wait,
+            core_seconds=np.bincount(job, schedule["cores"] * (schedule["end"] - schedule["start"]))[job[rows]],
         )
 
 
-def bounded_slowdown(turnaround: Column, run: Column) -> Column:
-    slowdown: Column = np.maximum(1.0, turnaround / np.maximum(run, SLOWDOWN_BOUND))
-    return slowdown
+JobFigures = JobMetrics
 
 
-def groupings(schedule: Schedule, rows: Column) -> dict[str, tuple[list[str], Column]]:
-    """For size, and for user and queue where known: the groups' names, and the group of each of `rows`."""
-    lows = [1, *(high + 1 for high in _SIZE_CLASSES)]
-    sizes = [f"{low}-{high}" if low < high else str(low) for low, high in zip(lows, _SIZE_CLASSES, strict=False)]
-    found = {"size": ([*sizes, f"{lows[-1]}+"], np.searchsorted(_SIZE_CLASSES, schedule["nodes"][rows]))}
-    return found | {name: factorize(schedule[name][rows]) for name in ("user", "queue") if name in schedule.columns}
+def grouping(schedule: Schedule, by: str, rows: Column) -> tuple[list[str], Column]:
+    """The names of the groups by "size" or by a column of text, and the group of each of `rows`."""
+    if by == "size":
+        return _SIZE_CLASSES, np.searchsorted(4 ** np.arange(len(_SIZE_CLASSES) - 1), schedule["nodes"][rows])
+    return factorize(schedule[by][rows])
 
 
-def breakdown(figures: JobFigures, names: list[str], codes: Column) -> dict[str, dict[str, Any]]:
-    """The figures of each group that has jobs."""
-    by_wait = np.argsort(figures.wait)
+def breakdown(jobs: JobMetrics, names: list[str], codes: Column) -> dict[str, dict[str, Any]]:
+    """The metrics of each group that has jobs."""
+    by_wait = np.argsort(jobs.wait)
     # Narrow codes get NumPy's radix sort.
-    waits = figures.wait[by_wait][np.argsort(codes[by_wait].astype(np.min_scalar_type(len(names))), kind="stable")]
+    waits = jobs.wait[by_wait][np.argsort(codes[by_wait].astype(np.min_scalar_type(len(names))), kind="stable")]
     present = np.flatnonzero(np.bincount(codes))
     counts = np.bincount(codes)[present]
     firsts = np.cumsum(counts) - counts
@@ -76,12 +70,12 @@ def breakdown(figures: JobFigures, names: list[str], codes: Column) -> dict[str,
 
     table = {
         "jobs": counts,
-        "core_seconds": np.bincount(codes, figures.core_seconds)[present],
-        "mean_wait": np.bincount(codes, figures.wait)[present] / counts,
+        "core_seconds": np.bincount(codes, jobs.core_seconds)[present],
+        "mean_wait": np.bincount(codes, jobs.wait)[present] / counts,
         "median_wait": quantile(0.5),
         "p95_wait": quantile(0.95),
         "max_wait": waits[firsts + counts - 1],
-        "mean_bounded_slowdown": np.bincount(codes, figures.bounded_slowdown)[present] / counts,
+        "mean_bounded_slowdown": np.bincount(codes, jobs.bounded_slowdown)[present] / counts,
     }
     rows = zip(present.tolist(), *(values.tolist() for values in table.values()), strict=True)
     return {names[code]: dict(zip(table, values, strict=True)) for code, *values in rows}

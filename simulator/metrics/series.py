@@ -8,10 +8,12 @@ from workloads.table import Column
 
 
 def slots_in_use(schedule: Schedule) -> Usage:
+    """The slots that running jobs hold."""
     return Usage.of(schedule["start"], schedule["end"], schedule.slots)
 
 
 def queue_length(schedule: Schedule) -> Usage:
+    """The jobs that wait, held ones included."""
     return Usage.of(queued_since(schedule), schedule["start"])
 
 

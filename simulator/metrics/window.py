@@ -1,7 +1,5 @@
 """The span of time that is measured."""
 
-from __future__ import annotations
-
 from math import inf
 from typing import NamedTuple
 
@@ -11,12 +9,13 @@ from workloads.table import Column
 
 
 class Window(NamedTuple):
-    """Figures about jobs count those submitted in [start, end); figures about the machine cover that time."""
+    """Metrics of jobs count those submitted in [start, end); metrics of the machine cover that time."""
 
     start: float = -inf
     end: float = inf
 
     def holds(self, times: Column) -> Column:
+        """Which of the times lie within it."""
         return (times >= self.start) & (times < self.end)
 
     def measured(self, submit: Column) -> Column:

@@ -7,8 +7,18 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from simulator.display.style import COLOURS, GREY, distinct, duration_unit, label_rows, legend_above, new_figure, plain
-from simulator.display.wording import figure_label
+from simulator.display.metrics import Catalog
+from simulator.display.style import (
+    COLOURS,
+    GREY,
+    distinct,
+    draw_wait_bars,
+    duration_unit,
+    label_rows,
+    legend_above,
+    new_figure,
+    plain,
+)
 from simulator.report.comparison_tables import MAIN_METRICS
 from simulator.studies.compare.result import Comparison
 from simulator.studies.compare.tables import smallest_size
@@ -34,7 +44,7 @@ def changes_figure(comparison: Comparison, variants: Sequence[str]) -> Figure | 
         axes.hlines(places, low, high, color=VARIANT_COLOURS[index + 1], linewidth=2)
         axes.plot(change, places, "o", color=VARIANT_COLOURS[index + 1], markersize=5, label=_labels(variants)[name])
     axes.axvline(0, color="black", linewidth=0.8, zorder=1)
-    label_rows(axes, [figure_label(metric) for metric in metrics])
+    label_rows(axes, [Catalog.of().label(metric) for metric in metrics])
     _label_changes(axes)
     axes.set_title(f"Change from {plain(variants[0])}", loc="left")
     legend_above(figure)
@@ -76,21 +86,13 @@ def sizes_figure(comparison: Comparison, variants: Sequence[str]) -> Figure | No
     table = comparison.groups
     table = table[table["variant"].isin(variants) & (table["by"] == "size") & (table["metric"] == "mean_wait")]
     sizes = sorted(set(table["group"]), key=smallest_size)
-    if len(sizes) < 2 or not (longest := table[["baseline", "value"]].to_numpy().max()):
+    if len(sizes) < 2 or not table[["baseline", "value"]].to_numpy().any():
         return None
-    waits = table.pivot(index="group", columns="variant", values="value")
+    waits = table.pivot(index="group", columns="variant", values="value").reindex(columns=list(variants))
     waits[variants[0]] = table.groupby("group")["baseline"].first()
-    waits = waits.reindex(index=sizes, columns=list(variants))
-    unit, unit_name = duration_unit(longest)
     figure, (axes,) = new_figure()
-    width = 0.8 / len(variants)
-    for index, name in enumerate(variants):
-        places = np.arange(len(sizes)) - 0.4 + (index + 0.5) * width
-        axes.bar(places, waits[name] / unit, width, color=VARIANT_COLOURS[index], label=_labels(variants)[name])
-    axes.set_xticks(range(len(sizes)), sizes)
-    axes.grid(False, axis="x")
-    axes.set(xlabel="Nodes", ylabel=f"Mean wait ({unit_name})")
-    axes.set_title("Mean wait by size", loc="left")
+    series = {label: waits[name].reindex(sizes).to_numpy() for name, label in _labels(variants).items()}
+    draw_wait_bars(axes, sizes, series, VARIANT_COLOURS)
     legend_above(figure)
     return figure
 

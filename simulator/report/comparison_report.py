@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from simulator.display.wording import figure_label, format_figure, machine_sentence
+from simulator.display.metrics import Catalog
+from simulator.display.wording import machine_sentence
 from simulator.report.comparison_plots import VARIANT_COLOURS, changes_figure, replications_figure, sizes_figure
 from simulator.report.comparison_tables import MAIN_METRICS, accounts_of_jobs, difference_table, group_tables
 from simulator.report.findings import NO_RECORD, fidelity_sentence, provenance
-from simulator.report.page import Items, Page, Part, Plot, config_listing
+from simulator.report.page import Page, Part, Plot, config_listing
 from simulator.report.tables import Table, fidelity_tables
 from simulator.studies.compare.result import Comparison
 from simulator.studies.tables import rows_of
@@ -24,6 +25,7 @@ def write_comparison_report(comparison: Comparison, folder: Path) -> None:
 
 
 def comparison_page(comparison: Comparison) -> Page:
+    """The report on a comparison."""
     baseline, *others = comparison.variants
     shown = _shown_in_full(comparison)
     names = " and ".join(others) if len(others) <= 2 else f"{len(others):,} alternatives"
@@ -34,13 +36,13 @@ def comparison_page(comparison: Comparison) -> Page:
         warnings=comparison.warnings,
         sections={
             "How far to trust it": _trust(comparison),
-            "Figures": [_overview(comparison, shown), *_differences(comparison, shown[1:])],
+            "Metrics": [_overview(comparison, shown), *_differences(comparison, shown[1:])],
             "Who gains and who loses": [
                 table for name in shown[1:] for table in group_tables(comparison, name, _MOST_GROUPS)
             ],
             "Plots": list(_plots(comparison, shown)),
             "What was skipped or assumed": [
-                Items([line.strip() for line in accounts_of_jobs(comparison)]),
+                [line.strip() for line in accounts_of_jobs(comparison)],
                 *dict.fromkeys(provenance(comparison.summaries[name]) for name in shown),
                 *(config_listing(f"The config of {name}", comparison.configs[name]) for name in shown),
             ],
@@ -67,13 +69,14 @@ def _trust(comparison: Comparison) -> list[Part]:
 
 
 def _overview(comparison: Comparison, shown: Sequence[str]) -> Table:
+    catalog = Catalog.of()
     means = comparison.runs.groupby("variant")[list(_OVERVIEW)].mean().to_dict("index")
     rows = [
         (
             name,
             comparison.summaries[name]["policy"],
             machine_sentence(comparison.summaries[name]["cluster"]),
-            *(format_figure(metric, means[name][metric]) for metric in _OVERVIEW),
+            *(catalog.format(metric, means[name][metric]) for metric in _OVERVIEW),
         )
         for name in comparison.variants[:_MOST_LISTED]
     ]
@@ -82,11 +85,13 @@ def _overview(comparison: Comparison, shown: Sequence[str]) -> Table:
         note += f"These are the first {len(rows)} of {len(comparison.variants):,} variants. "
     if len(shown) < len(comparison.variants):
         note += f"The rest of this page shows the {len(shown) - 1} with the lowest mean wait; the CSV files have all."
-    return Table("The variants", ("Variant", "Policy", "Machine", *map(figure_label, _OVERVIEW)), rows, 3, note.strip())
+    return Table(
+        "The variants", ("Variant", "Policy", "Machine", *map(catalog.label, _OVERVIEW)), rows, 3, note.strip()
+    )
 
 
 def _differences(comparison: Comparison, variants: Sequence[str]) -> Iterator[Table]:
-    """The main figures, the others that moved, and those that only one side has."""
+    """The main metrics, the others that moved, and those that only one side has."""
     for name in variants:
         rows = rows_of(comparison.differences[comparison.differences["variant"] == name])
         moved = [row["metric"] for row in rows if row["verdict"] != "identical" and _is_shown(row["metric"])]
@@ -95,13 +100,14 @@ def _differences(comparison: Comparison, variants: Sequence[str]) -> Iterator[Ta
 
 
 def _one_sided(comparison: Comparison, variant: str) -> Iterator[tuple[str, ...]]:
+    catalog = Catalog.of(*comparison.summaries.values())
     means = comparison.runs.drop(columns="replication").groupby("variant").mean()
     before, after = rows_of(means.loc[[comparison.variants[0], variant]])
     for metric in filter(_is_shown, before):
         values = before[metric], after[metric]
         if values.count(None) == 1:
-            cells = ("" if value is None else format_figure(metric, value) for value in values)
-            yield figure_label(metric), *cells, "", "", ""
+            cells = ("" if value is None else catalog.format(metric, value) for value in values)
+            yield catalog.label(metric), *cells, "", "", ""
 
 
 def _is_shown(metric: str) -> bool:
@@ -112,7 +118,7 @@ def _is_shown(metric: str) -> bool:
 def _plots(comparison: Comparison, variants: Sequence[str]) -> Iterator[Plot]:
     if figure := changes_figure(comparison, variants):
         intervals = (
-            f"Each line is a {comparison.confidence * 100:g}% interval; one that crosses zero is within the noise. "
+            f"A line is a {comparison.confidence * 100:g}% interval; one that crosses zero is within the noise. "
         )
         caption = intervals * (comparison.replications > 1) + "A figure that is zero in the baseline is left out."
         yield Plot("changes", figure, f"The relative change in each main figure. {comparison.finding}", caption)

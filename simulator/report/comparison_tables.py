@@ -2,17 +2,15 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from simulator.display.wording import account_of_jobs, figure_label, format_change, format_figure, group_name
+from simulator.display.metrics import Catalog
+from simulator.display.wording import account_of_jobs
 from simulator.report.tables import GROUP_HEADINGS, Table
 from simulator.studies.compare.result import Comparison
 from simulator.studies.tables import Row, rows_of
 
+_WAITS = ("mean_wait", "median_wait", "p95_wait", "max_wait", "mean_bounded_slowdown")
 MAIN_METRICS = (
-    "mean_wait",
-    "median_wait",
-    "p95_wait",
-    "max_wait",
-    "mean_bounded_slowdown",
+    *_WAITS,
     "utilization",
     "cpu_utilization",
     "makespan",
@@ -24,10 +22,13 @@ _GROUP_VERDICTS = {"lower": "gains", "higher": "loses"}
 
 
 def difference_table(comparison: Comparison, variant: str, metrics: Collection[str] = MAIN_METRICS) -> Table:
-    """A variant's figures beside the baseline's."""
+    """A variant's metrics beside the baseline's."""
     found = {row["metric"]: row for row in rows_of(comparison.differences) if row["variant"] == variant}
-    rows = [(figure_label(name), *_cells(found[name]), found[name]["verdict"]) for name in metrics if name in found]
-    return Table(f"{variant} against {comparison.variants[0]}", ("Figure", *_header(comparison, variant)), rows)
+    catalog = Catalog.of(*comparison.summaries.values())
+    rows = [
+        (catalog.label(key), *_cells(found[key], catalog), found[key]["verdict"]) for key in metrics if key in found
+    ]
+    return Table(f"{variant} against {comparison.variants[0]}", ("Metric", *_header(comparison, variant)), rows)
 
 
 def group_tables(comparison: Comparison, variant: str, most: int) -> Iterator[Table]:
@@ -45,8 +46,9 @@ def group_tables(comparison: Comparison, variant: str, most: int) -> Iterator[Ta
         if any(row["verdict"] == "within noise" and row["low"] * row["high"] > 0 for row in groups):
             note += " Among many groups, an interval may miss zero by chance; the verdict allows for that."
         rows = [
-            (group_name(row["group"]), f"{row['jobs']:,.0f}", *_cells(row), _group_verdict(row["verdict"]))
+            (row["group"] or "(none)", f"{row['jobs']:,.0f}", *_cells(row, Catalog.of()), verdict)
             for row in groups
+            for verdict in [str(_GROUP_VERDICTS.get(row["verdict"], row["verdict"]))]
         ]
         yield Table(title, (heading, "Jobs", *_header(comparison, variant)), rows, note=note.strip())
 
@@ -60,10 +62,6 @@ def accounts_of_jobs(comparison: Comparison) -> list[str]:
     ]
 
 
-def _group_verdict(verdict: str) -> str:
-    return _GROUP_VERDICTS.get(verdict, verdict)
-
-
 def _tally(groups: Sequence[Row]) -> str:
     if all(row["low"] is None for row in groups):
         return ""
@@ -75,9 +73,9 @@ def _header(comparison: Comparison, variant: str) -> tuple[str, ...]:
     return comparison.variants[0], variant, "Change", f"{comparison.confidence * 100:g}% interval", "Verdict"
 
 
-def _cells(row: Row) -> tuple[str, ...]:
+def _cells(row: Row, catalog: Catalog) -> tuple[str, ...]:
     metric = row["metric"]
     known = row["low"] is not None and row["verdict"] != "identical"
-    interval = f"{format_change(metric, row['low'])} to {format_change(metric, row['high'])}" if known else ""
-    before, after = (format_figure(metric, row[side]) for side in ("baseline", "value"))
-    return before, after, format_change(metric, row["difference"]), interval
+    interval = " to ".join(catalog.format_change(metric, row[end]) for end in ("low", "high")) if known else ""
+    before, after = (catalog.format(metric, row[side]) for side in ("baseline", "value"))
+    return before, after, catalog.format_change(metric, row["difference"]), interval

@@ -13,6 +13,7 @@ NO_RECORD = (
 
 
 def run_title(summary: Mapping[str, Any]) -> str:
+    """The log, the policy and the machine."""
     return f"{summary['input']['name']} under {summary['policy']}, on {machine_sentence(summary['cluster'])}"
 
 
@@ -39,6 +40,7 @@ def fidelity_sentence(fidelity: Mapping[str, Any]) -> str:
 
 
 def provenance(summary: Mapping[str, Any]) -> str:
+    """What it takes to make the run again."""
     source = summary["input"]
     digest = f" (SHA-256 {source['sha256']})" if source["sha256"] else ""
     return f"Simulated by schedsim {summary['version']} with seed {summary['seed']}, from {source['name']}{digest}."

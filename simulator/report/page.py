@@ -1,9 +1,6 @@
 """A report's parts, and the single HTML file that they make."""
 
-from __future__ import annotations
-
 import base64
-import struct
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,7 +12,8 @@ import jinja2
 import yaml
 from matplotlib.figure import Figure
 
-from simulator.display.style import png_bytes
+from simulator.display.style import render
+from simulator.display.terminal import printable
 from simulator.report.tables import Table
 
 # These keep a page small whatever a log holds.
@@ -35,23 +33,7 @@ class Plot:
 
     @cached_property
     def png(self) -> bytes:
-        return png_bytes(self.figure)
-
-    @property
-    def address(self) -> str:
-        return "data:image/png;base64," + base64.b64encode(self.png).decode("ascii")
-
-    @property
-    def pixels(self) -> tuple[int, ...]:
-        return struct.unpack(">II", self.png[16:24])
-
-
-@dataclass(frozen=True)
-class Items:
-    """A list of sentences."""
-
-    lines: Sequence[str]
-    title: str = ""
+        return render(self.figure)
 
 
 @dataclass(frozen=True)
@@ -62,25 +44,27 @@ class Listing:
     text: str
 
 
-Part = str | Table | Plot | Items | Listing
+Part = str | list[str] | Table | Plot | Listing
 
 
 @dataclass(frozen=True)
 class Page:
-    """The finding, its `key_figures` (label and value) and its warnings, and then the sections that have parts."""
+    """The finding, its `key_metrics` (label and value) and its warnings, and then the sections that have parts."""
 
     kind: str
     title: str
     finding: str
     warnings: Sequence[str]
     sections: Mapping[str, Sequence[Part]]
-    key_figures: Sequence[tuple[str, str]] = ()
+    key_metrics: Sequence[tuple[str, str]] = ()
 
     @property
     def plots(self) -> list[Plot]:
+        """All its plots, in order."""
         return [part for parts in self.sections.values() for part in parts if isinstance(part, Plot)]
 
     def html(self) -> str:
+        """The whole page, with its style and plots."""
         environment = jinja2.Environment(
             loader=jinja2.PackageLoader("simulator.report"),
             autoescape=True,
@@ -89,6 +73,7 @@ class Page:
             lstrip_blocks=True,
         )
         environment.filters |= {"text": _text, "first_few": _first_few, "kind": lambda part: type(part).__name__}
+        environment.filters["base64"] = lambda data: base64.b64encode(data).decode("ascii")
         sections = {title: parts for title, parts in self.sections.items() if parts}
         return environment.get_template("report.html").render(page=self, sections=sections, version=version("schedsim"))
 
@@ -118,6 +103,4 @@ def _first_few(items: Sequence[object], most: int = _MOST_ITEMS) -> list[object]
 
 def _text(value: object, longest: int = _LONGEST_TEXT) -> str:
     """Control characters are spelled out, as in the terminal: one could reverse the figures that follow it."""
-    text = str(value)
-    shown = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text[:longest])
-    return shown + "…" * (len(text) > longest)
+    return printable(str(value)[:longest]) + "…" * (len(str(value)) > longest)

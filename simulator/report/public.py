@@ -15,9 +15,12 @@ from workloads import InputError
 from workloads._common.files import replacing
 
 
-def figures(result: Result | Comparison | Sweep) -> dict[str, Figure]:
+def plots(result: Result | Comparison | Sweep) -> dict[str, Figure]:
     """The report's plots as matplotlib figures, by the names of their files."""
     return {plot.name: plot.figure for plot in _page(result).plots}
+
+
+figures = plots
 
 
 def write_report(result: Result | Comparison | Sweep, path: str | Path) -> None:

@@ -4,13 +4,12 @@ import math
 from itertools import pairwise
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from simulator.core.schedule import Schedule
 from simulator.display.style import BLUE, ORANGE, TimeAxis, fill_steps, legend_above, new_figure
-from simulator.metrics.jobs import JobFigures
+from simulator.metrics.jobs import JobMetrics
 from simulator.metrics.series import queue_length, slots_in_use
 from simulator.metrics.window import Window
 from simulator.report.run_marks import draw_blocks, shade_unmeasured, whole_span
@@ -81,10 +80,16 @@ def step_peaks(usage: Usage, edges: Column) -> Column:
 def wait_figure(schedule: Schedule) -> Figure:
     """The share of the measured jobs in each class of wait."""
     figure, (axes,) = new_figure(height=3.2)
-    classes = wait_classes(JobFigures.of(schedule, Window(*schedule.window)).wait)
-    _draw_shares(axes, classes)
+    classes = wait_classes(JobMetrics.of(schedule, Window(*schedule.window)).wait)
+    shares = np.array(list(classes.values())) / sum(classes.values())
+    bars = axes.bar(range(len(classes)), shares, color=BLUE, tick_label=list(classes))
+    axes.bar_label(bars, ["<0.1%" if 0 < share < 0.001 else f"{share:.1%}" for share in shares], padding=2, fontsize=9)
+    axes.set(xlim=(-0.6, max(len(classes), 5) - 0.4), ylim=(0, 1.12 * shares.max()), ylabel="Share of jobs")
+    axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.tick_params(axis="x", labelsize=9)
+    axes.grid(False, axis="x")
     axes.set_title("How long jobs waited", loc="left")
-    axes.set_ylabel("Share of jobs")
     return figure
 
 
@@ -108,15 +113,3 @@ def wait_classes(waits: Column) -> dict[str, int]:
 def _between(low: str, high: str) -> str:
     number, unit = low.split()
     return f"{number}–{high}" if high.split()[1] == unit else f"{low}\nto {high}"
-
-
-def _draw_shares(axes: Axes, classes: dict[str, int]) -> None:
-    shares = np.array(list(classes.values())) / sum(classes.values())
-    bars = axes.bar(range(len(classes)), shares, color=BLUE, tick_label=list(classes))
-    axes.bar_label(bars, ["<0.1%" if 0 < share < 0.001 else f"{share:.1%}" for share in shares], padding=2, fontsize=9)
-    axes.set_xlim(-0.6, max(len(classes), 5) - 0.4)
-    axes.set_ylim(0, 1.12 * shares.max())
-    axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    axes.tick_params(axis="x", labelsize=9)
-    axes.grid(False, axis="x")

@@ -1,4 +1,4 @@
-"""A sweep's figures against its keys."""
+"""A sweep's metrics against its keys."""
 
 from __future__ import annotations
 
@@ -10,8 +10,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter
 
+from simulator.core.metric import Metric
+from simulator.display.metrics import Catalog
 from simulator.display.style import COLOURS, distinct, duration_unit, label_rows, legend_above, new_figure, plain
-from simulator.display.wording import figure_label, figure_unit, key_labels
+from simulator.display.wording import key_labels
 from simulator.studies.sweep.result import Sweep
 
 _MOST_CATEGORIES = 30
@@ -27,10 +29,12 @@ class Grid:
     points: pd.DataFrame
     keys: list[str]
     """Without `seed`, unless there is no other."""
+    catalog: Catalog
 
     @classmethod
     def of(cls, sweep: Sweep) -> Grid:
-        return cls(sweep.table[sweep.table["error"] == ""], [key for key in sweep.keys if key != "seed"] or sweep.keys)
+        keys = [key for key in sweep.keys if key != "seed"] or sweep.keys
+        return cls(sweep.table[sweep.table["error"] == ""], keys, Catalog.of(vars(sweep)))
 
     @property
     def has_seeds(self) -> bool:
@@ -57,7 +61,7 @@ def sweep_figure(grid: Grid, metric: str) -> tuple[Figure, str]:
         caption += f" Of the values of {key}, the {len(values)} with the lowest mean wait are shown."
     numeric = grid.is_numeric(key)
     figure, (axes,) = new_figure(height=3.8 if numeric else 1.5 + len(values) * (0.2 + 0.07 * len(series)))
-    unit, unit_name = duration_unit(grid.points[metric].max()) if figure_unit(metric) == "seconds" else (1.0, "")
+    unit, unit_name = duration_unit(grid.points[metric].max()) if grid.catalog[metric].unit == "seconds" else (1.0, "")
     for index, (label, points) in enumerate(series.items()):
         spread = points.groupby(key)[metric].agg(["mean", "min", "max"]).reindex(values) / unit
         colour, marker = COLOURS[index], _MARKERS[index] if len(values) <= 4 * _MOST_TICKS else ""
@@ -73,9 +77,9 @@ def sweep_figure(grid: Grid, metric: str) -> tuple[Figure, str]:
         axes.set_xlabel(plain(names[key]))
     else:
         label_rows(axes, distinct([plain(value) for value in values]))
-    _label_metric(axes, metric, unit_name, upright=numeric)
+    _label_metric(axes, grid.catalog[metric], unit_name, upright=numeric)
     others = ", ".join(names[other] for other in grid.keys if other != key)
-    axes.set_title(f"{plain(figure_label(metric))} by {plain(names[key])}", loc="left")
+    axes.set_title(f"{plain(grid.catalog.label(metric))} by {plain(names[key])}", loc="left")
     legend_above(figure, title=plain(others))
     return figure, ("A mark is the mean over the seeds, and its bar their range." * grid.has_seeds + caption).strip()
 
@@ -114,11 +118,11 @@ def _label_numbers(axes: Axes, values: pd.Index) -> None:
     axes.xaxis.set_major_formatter("{x:,.10g}")
 
 
-def _label_metric(axes: Axes, metric: str, unit_name: str, *, upright: bool) -> None:
+def _label_metric(axes: Axes, metric: Metric, unit_name: str, *, upright: bool) -> None:
     """The axis starts at zero, so that a small difference looks small."""
     axis, set_limits = (axes.yaxis, axes.set_ylim) if upright else (axes.xaxis, axes.set_xlim)
     top = 1.07 * axis.get_data_interval()[1] or 1.0
     set_limits(-0.02 * top, top)
-    axis.set_label_text(plain(figure_label(metric)) + (f" ({unit_name})" if unit_name else ""))
-    if figure_unit(metric) == "share":
+    axis.set_label_text(plain(metric.label) + (f" ({unit_name})" if unit_name else ""))
+    if metric.unit == "share":
         axis.set_major_formatter(PercentFormatter(1))

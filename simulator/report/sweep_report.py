@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from simulator.display.wording import figure_label, format_figure, key_labels
+from simulator.display.wording import key_labels
 from simulator.report.findings import NO_RECORD
-from simulator.report.page import Items, Page, Part, Plot, config_listing
+from simulator.report.page import Page, Part, Plot, config_listing
 from simulator.report.sweep_plots import Grid, sweep_figure
 from simulator.report.tables import Table
 from simulator.studies.sweep.result import Sweep
@@ -27,6 +27,7 @@ def write_sweep_report(sweep: Sweep, folder: Path) -> None:
 
 
 def sweep_page(sweep: Sweep) -> Page:
+    """The report on a sweep."""
     grid = Grid.of(sweep)
     varied = ", ".join(key_labels(sweep.keys).values())
     failures = [f"{counted(len(sweep.failed), 'point')} failed, and no table or plot counts them."]
@@ -37,11 +38,11 @@ def sweep_page(sweep: Sweep) -> Page:
         warnings=[*(failures if len(sweep.failed) else ()), *sweep.warnings],
         sections={
             "How far to trust it": _trust(grid),
-            "Figures": list(_tables(grid, sweep.metrics)),
+            "Metrics": list(_tables(grid, sweep.metrics)),
             "Plots": list(_plots(grid)),
             "What was skipped or assumed": [
                 *_failures(sweep),
-                Items(sweep.assumed),
+                sweep.assumed,
                 config_listing("The config", sweep.config),
             ],
         },
@@ -71,7 +72,7 @@ def _trust(grid: Grid) -> list[Part]:
 
 
 def _tables(grid: Grid, metrics: Sequence[str]) -> Iterator[Table]:
-    """The main figures, and then the others that differ between the points, a few to a table."""
+    """The main metrics, and then the others that differ between the points, a few to a table."""
     by_setting = grid.points.groupby(grid.keys, sort=False)
     settings = by_setting[list(metrics)].mean().assign(runs=by_setting.size()).reset_index()
     note = "Means over the seeds. " * grid.has_seeds
@@ -79,33 +80,34 @@ def _tables(grid: Grid, metrics: Sequence[str]) -> Iterator[Table]:
         note += f"The {_MOST_SETTINGS} of {len(settings):,} settings with the lowest mean wait; sweep.csv has all."
         settings = settings.nsmallest(_MOST_SETTINGS, "mean_wait")
     rows = rows_of(settings)
-    yield _table("Main figures", grid.keys, ["runs"] * grid.has_seeds + list(_MAIN), rows, note.strip())
+    yield _table("Main metrics", grid, ["runs"] * grid.has_seeds + list(_MAIN), rows, note.strip())
     others = [name for name in metrics if name not in _MAIN and grid.varies(name) and not name.startswith("fidelity.")]
     for first in range(0, len(others), _COLUMNS)[:_MOST_OTHER_TABLES]:
         left_out = len(others) - first - _COLUMNS if first == _COLUMNS * (_MOST_OTHER_TABLES - 1) else 0
-        note = f"sweep.csv has {left_out} more figures that differ." * (left_out > 0)
-        title = "Other figures that differ" + ", continued" * (first > 0)
-        yield _table(title, grid.keys, others[first : first + _COLUMNS], rows, note, folded=True)
+        note = f"sweep.csv has {left_out} more metrics that differ." * (left_out > 0)
+        title = "Other metrics that differ" + ", continued" * (first > 0)
+        yield _table(title, grid, others[first : first + _COLUMNS], rows, note, folded=True)
 
 
-def _table(
-    title: str, keys: Sequence[str], metrics: Sequence[str], points: Sequence[Row], note: str, *, folded: bool = False
-) -> Table:
+def _table(title: str, grid: Grid, metrics: Sequence[str], points: list[Row], note: str, folded: bool = False) -> Table:
+    keys = grid.keys
     rows = [
         (
             *(str(point[key]) for key in keys),
-            *("" if point[metric] is None else format_figure(metric, point[metric]) for metric in metrics),
+            *("" if point[metric] is None else grid.catalog.format(metric, point[metric]) for metric in metrics),
         )
         for point in points
     ]
-    return Table(title, (*key_labels(keys).values(), *map(figure_label, metrics)), rows, len(keys), note, folded)
+    return Table(title, (*key_labels(keys).values(), *map(grid.catalog.label, metrics)), rows, len(keys), note, folded)
 
 
 def _plots(grid: Grid) -> Iterator[Plot]:
     for metric in ("mean_wait", *filter(grid.varies, _PLOTTED_IF_VARIED)):
         figure, caption = sweep_figure(grid, metric)
-        low, high = (format_figure(metric, float(value)) for value in grid.points[metric].agg(["min", "max"]))
-        yield Plot(metric, figure, f"{figure_label(metric)} by {grid.axis_key}. It goes from {low} to {high}.", caption)
+        low, high = (grid.catalog.format(metric, float(value)) for value in grid.points[metric].agg(["min", "max"]))
+        yield Plot(
+            metric, figure, f"{grid.catalog.label(metric)} by {grid.axis_key}. It goes from {low} to {high}.", caption
+        )
 
 
 def _failures(sweep: Sweep) -> Iterator[Table]:

@@ -1,17 +1,18 @@
 """A run's summary as tables of text, the same in the terminal and in the report."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from simulator.display.wording import extra_sections, format_figure, group_name
+from simulator.display.metrics import STANDARD_SECTIONS, Catalog, format_value
+from simulator.metrics.catalog import HEADLINE
 
 GROUP_HEADINGS = {"size": "Nodes", "queue": "Queue", "user": "User"}
 
 
 @dataclass(frozen=True)
 class Table:
-    """The first `text_columns` are set left and the others, figures, right. `note` says what was left out."""
+    """The first `text_columns` are set left and the others, numbers, right. `note` says what was left out."""
 
     title: str
     header: Sequence[str]
@@ -22,6 +23,12 @@ class Table:
     """Whether the page hides it until the reader asks."""
 
 
+def headline_rows(summary: Mapping[str, Any]) -> list[tuple[str, str, str]]:
+    """The label, value and meaning of each main metric that applies to this run."""
+    shown = [key for key in HEADLINE if summary[key] is not None and (summary[key] or key != "mean_requeued_time")]
+    return [(key.label, format_value(summary[key], key.unit), key.meaning) for key in shown]
+
+
 def group_table(kind: str, groups: Mapping[str, Mapping[str, Any]], most: int) -> Table:
     """The waits of each size class, queue or user."""
     total = sum(group["core_seconds"] for group in groups.values())
@@ -29,10 +36,10 @@ def group_table(kind: str, groups: Mapping[str, Mapping[str, Any]], most: int) -
     shown, note = _with_most_jobs(kind, groups, most)
     rows = [
         (
-            group_name(name),
+            name or "(none)",
             f"{group['jobs']:,}",
-            format_figure("share", group["core_seconds"] / total) if total else "",
-            *(format_figure(key, group[key]) for key in waits),
+            format_value(group["core_seconds"] / total, "share") if total else "",
+            *(Catalog.of().format(key, group[key]) for key in waits),
         )
         for name, group in shown.items()
     ]
@@ -51,11 +58,11 @@ def _fidelity_table(fidelity: Mapping[str, Any], kind: str, most: int) -> Table:
     shown, note = _with_most_jobs(kind, groups if len(groups) > 1 else {}, most)
     rows = [
         (
-            group_name(name),
+            name or "(none)",
             f"{group['jobs']:,}",
-            *(format_figure(key, group[key]) for key in ("recorded_mean_wait", "simulated_mean_wait")),
+            *(format_value(group[key], "seconds") for key in ("recorded_mean_wait", "simulated_mean_wait")),
             "" if group["mean_wait_relative_error"] is None else f"{group['mean_wait_relative_error']:+,.0%}",
-            *(format_figure(key, group[key]) for key in ("recorded_median_wait", "simulated_median_wait")),
+            *(format_value(group[key], "seconds") for key in ("recorded_median_wait", "simulated_median_wait")),
         )
         for name, group in [("All", fidelity), *shown.items()]
     ]
@@ -63,10 +70,14 @@ def _fidelity_table(fidelity: Mapping[str, Any], kind: str, most: int) -> Table:
     return Table(f"Waits in the log and in the replay, by {kind}", header, rows, note=note)
 
 
-def section_tables(summary: Mapping[str, Any]) -> list[Table]:
+def section_tables(summary: Mapping[str, Any]) -> Iterator[Table]:
     """A table for each section that a policy or a model added."""
-    sections = extra_sections({name: section for name, section in summary.items() if name != "fidelity"})
-    return [Table(title, ("", ""), rows) for title, rows in sections if rows]
+    catalog = Catalog.of(summary)
+    for name, section in summary.items():
+        if isinstance(section, Mapping) and name not in {*STANDARD_SECTIONS, "fidelity"}:
+            plain = {f"{name}.{key}": value for key, value in section.items() if not isinstance(value, Mapping | list)}
+            if rows := [(catalog.label(key, in_section=True), catalog.format(key, plain[key])) for key in plain]:
+                yield Table(catalog.label(name), ("", ""), rows)
 
 
 def _with_most_jobs(

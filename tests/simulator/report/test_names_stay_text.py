@@ -71,7 +71,7 @@ def test_in_a_comparison(schedsim):
     options = ("--trace", LOG, "--nodes", 2, "--replications", 2, "--workers", 1, "--out", "out")
     output = schedsim("compare", "c.yaml", *options).output
     page = check_outputs("out", output)
-    assert page.row("Figure")[:2] == NAMES[:2]
+    assert page.row("Metric")[:2] == NAMES[:2]
     drawn = figures(load_comparison("out"))
     assert words_in(drawn["replications"]) >= DRAWN
     assert words_in(drawn["sizes"]) >= DRAWN

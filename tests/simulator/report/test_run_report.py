@@ -7,7 +7,8 @@ import pytest
 
 from simulator import load_result, run, simulate
 from simulator.config.examples import example_config
-from simulator.display.wording import figure_label, format_change, format_figure
+from simulator.core.metric import Metric
+from simulator.display.metrics import Catalog
 from simulator.report.findings import fidelity_sentence, run_finding
 from simulator.report.public import figures, write_report
 from simulator.report.run_report import write_run_report
@@ -36,7 +37,7 @@ def folder(result, tmp_path_factory):
 
 def test_the_finding_comes_first_and_then_the_sections(folder):
     page = ParsedPage(folder / "report.html")
-    assert page.headings == ["How far to trust it", "Figures", "Plots", "What was skipped or assumed"]
+    assert page.headings == ["How far to trust it", "Metrics", "Plots", "What was skipped or assumed"]
     top = page.text.partition(page.headings[0])[0]
     assert "ran 4 jobs in 5.0 h, at a utilization of 78.0%" in top  # 39 of 50 node-hours
     assert "waited 45.0 min on average: half started at once" in top
@@ -50,7 +51,7 @@ def test_the_tables_hold_the_worked_figures(folder):
     assert page.row("5-16", "1")[:3] == ["6.0 h", "3.0 h", "-50%"]
     assert page.row("Drain loss")[0] == "18.8%"  # 9/48
     assert page.row("b")[:3] == ["2", "74.4%", "90.0 min"]  # 29 of 39 node-hours
-    assert "9.00 node-hours short of the threshold before large jobs" in page.text
+    assert "9 node-hours short of the threshold before large jobs" in page.text
 
 
 def test_the_page_holds_all_that_it_needs(folder):
@@ -116,10 +117,26 @@ def test_fidelity_in_words(recorded, error, words):
     assert words in fidelity_sentence(figures)
 
 
-def test_a_key_gives_its_label_and_unit():
-    assert [figure_label(key) for key in ("jobs.rejected", "ceil.mean_wait")] == ["Jobs rejected", "CEIL: mean wait"]
-    assert [format_figure(key, 3.0) for key in ("jobs.rejected", "mean_slowdown", "x.gain")] == ["3", "3.00", "300.0%"]
-    assert (format_change("utilization", 0.015), format_change("mean_wait", -600)) == ("+1.50 pt", "-10.0 min")
+def test_a_metric_prints_by_its_declared_unit_and_never_by_its_name():
+    declared = {"x.lost": vars(Metric("lost", "kWh", "energy lost")), "x.delay": vars(Metric("delay", "seconds"))}
+    section = {"energy_loss": 5400, "mean_wait": 90.5, "lost": 5400, "delay": 5400, "tiny": 0.0004}
+    [table] = section_tables({"x": section, "declared_metrics": declared})
+    assert dict(table.rows) == {
+        "Energy loss": "5,400",
+        "Mean wait": "90.50",
+        "Energy lost": "5,400 kWh",
+        "Delay": "90.0 min",
+        "Tiny": "0.0004",
+    }
+
+
+def test_built_in_metrics_and_those_of_older_results_have_labels_and_units():
+    catalog = Catalog.of()
+    assert [catalog.label(key) for key in ("jobs.rejected", "ceil.mean_wait")] == ["Jobs rejected", "CEIL: mean wait"]
+    keys = ("jobs.rejected", "mean_bounded_slowdown", "pilots.idle_share")
+    assert [catalog.format(key, 3.0) for key in keys] == ["3", "3.00", "300.0%"]
+    assert catalog.format_change("utilization", 0.015) == "+1.50 pt"
+    assert catalog.format_change("mean_wait", -600) == "-10.0 min"
 
 
 def test_wrong_arguments_are_refused(result, tmp_path):

@@ -94,7 +94,7 @@ def test_a_sweep_averages_over_seeds_and_leaves_out_failed_points(tmp_path):
 
 def test_a_large_sweep_says_what_it_leaves_out():
     sweep = sweep_of({"x": range(50), "y": range(40)}, wait=lambda x, y: 100.0 - x - y)
-    table = tables_of(sweep_page(sweep))["Main figures"]
+    table = tables_of(sweep_page(sweep))["Main metrics"]
     assert (len(table.rows), table.rows[0][:3]) == (100, ("49", "39", "12.0 s"))
     assert "100 of 2,000 settings" in table.note
     figure, caption = sweep_figure(Grid.of(sweep), "mean_wait")
