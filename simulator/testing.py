@@ -7,11 +7,8 @@
 Every run is also audited: no job is lost or starts early, and no node or reservation is overbooked.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
 from math import inf
 from typing import Any, NamedTuple
 
@@ -33,7 +30,7 @@ __all__ = ["PROPERTIES", "assert_property", "assert_same_schedule"]
 PolicySpec = str | Mapping[str, Any] | Policy
 
 _NODES = 8
-_MOST_JOBS = 25
+_MAX_JOBS = 25
 # A coarse grid of times makes ties, and jobs that end exactly when another is due.
 _STEP = int(MINUTE)
 
@@ -65,7 +62,7 @@ class _Case:
 
 
 class _Property(NamedTuple):
-    breach: Callable[[_Case], str | None]
+    violation: Callable[[_Case], str | None]
     cluster: Mapping[str, Any] = {}
     exact_limits: bool = False
 
@@ -154,12 +151,11 @@ def assert_same_schedule(policy: PolicySpec, reference: PolicySpec, *, examples:
     """Like `assert_property`, for the property that a policy starts every job when `reference` does."""
     __tracebackhide__ = True
     make_policy(fresh_copy(reference))
-    breach = partial(_differs_from, reference)
-    _search(policy, f"same schedule as {policy_label(reference)}", _Property(breach), examples, seed)
 
+    def violation(case: _Case) -> str | None:
+        return _difference(replace(case, policy=reference).run(), case.run(), "the schedules differ")
 
-def _differs_from(reference: PolicySpec, case: _Case) -> str | None:
-    return _difference(replace(case, policy=reference).run(), case.run(), "the schedules differ")
+    _search(policy, f"same schedule as {policy_label(reference)}", _Property(violation), examples, seed)
 
 
 def _search(policy: PolicySpec, name: str, wanted: _Property, examples: int, seed: int) -> None:
@@ -170,16 +166,16 @@ def _search(policy: PolicySpec, name: str, wanted: _Property, examples: int, see
     rng = random_stream(seed, "policy tests")
     for _ in range(examples):
         case = _Case(policy, _draw_jobs(rng, wanted.exact_limits), {"nodes": _NODES, **wanted.cluster}, seed)
-        if breach := _breach(wanted, case):
-            case, breach = _shrunk(wanted, case, breach)
+        if violation := _violation(wanted, case):
+            case, violation = _shrink(wanted, case, violation)
             raise AssertionError(
-                f"{policy_label(policy)} fails {name!r}: {breach}\n\n"
+                f"{policy_label(policy)} fails {name!r}: {violation}\n\n"
                 f"To see it, save this as case.yaml and give it to `schedsim run` with your --policy:\n\n{_yaml(case)}"
             )
 
 
 def _draw_jobs(rng: np.random.Generator, exact_limits: bool) -> tuple[_Job, ...]:
-    count = int(rng.integers(1, _MOST_JOBS + 1))
+    count = int(rng.integers(1, _MAX_JOBS + 1))
     submit = np.sort(rng.integers(0, 21, count))
     limit = rng.integers(1, 11, count)
     run = limit if exact_limits else np.where(rng.random(count) < 0.3, limit, rng.integers(0, 11, count))
@@ -188,20 +184,20 @@ def _draw_jobs(rng: np.random.Generator, exact_limits: bool) -> tuple[_Job, ...]
     return tuple(map(_Job, range(1, count + 1), *columns, nodes.tolist(), rng.choice(list("abc"), count).tolist()))
 
 
-def _breach(wanted: _Property, case: _Case) -> str | None:
+def _violation(wanted: _Property, case: _Case) -> str | None:
     try:
-        return wanted.breach(case)
+        return wanted.violation(case)
     except InputError as error:  # the jobs and the cluster are sound, so the policy is at fault
         return str(error)
 
 
-def _shrunk(wanted: _Property, case: _Case, breach: str) -> tuple[_Case, str]:
+def _shrink(wanted: _Property, case: _Case, violation: str) -> tuple[_Case, str]:
     """Leave jobs out for as long as the property still fails."""
     for left_out in reversed(case.jobs if len(case.jobs) > 1 else ()):
         smaller = replace(case, jobs=tuple(job for job in case.jobs if job is not left_out))
-        if still := _breach(wanted, smaller):
-            return _shrunk(wanted, smaller, still)
-    return case, breach
+        if still := _violation(wanted, smaller):
+            return _shrink(wanted, smaller, still)
+    return case, violation
 
 
 def _yaml(case: _Case) -> str:

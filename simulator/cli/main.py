@@ -63,6 +63,7 @@ def cli() -> None:
 
 
 def main() -> None:
+    """Run the command line."""
     # Nothing here multiplies matrices, and idle BLAS threads cost more CPU time than a small run.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     cli(prog_name="schedsim")

@@ -17,7 +17,7 @@ _COUNT = click.IntRange(min=1)
 
 
 def machine_options(command: Command) -> Command:
-    """Adds --nodes and --cores-per-node."""
+    """Add --nodes and --cores-per-node."""
     for name, what in (("--cores-per-node", "The cores of a node"), ("--nodes", "The machine's nodes")):
         command = click.option(name, type=_COUNT, metavar="N", help=f"{what}. Default: from the log.")(command)
     return command
@@ -40,31 +40,22 @@ _OPTIONS = (
     click.option("--set", "assignments", multiple=True, metavar="KEY=VALUE", help="Set any config key."),
     click.option("--seed", type=click.IntRange(min=0), metavar="N", help="Seeds every random choice. Default: 0."),
 )
-_KEYS = {
-    "trace": "workload.trace",
-    "nodes": "cluster.nodes",
-    "cores_per_node": "cluster.cores_per_node",
-    "slurm_conf": "slurm.conf",
-    "slurm_assoc": "slurm.assoc",
-    "slurm_qos": "slurm.qos",
-    "slurm_reservations": "slurm.reservations",
-    "infer_outages": "infer_outages",
-    "seed": "seed",
-}
+_KEYS = {"trace": "workload.trace", "nodes": "cluster.nodes", "cores_per_node": "cluster.cores_per_node"}
+_KEYS |= {f"slurm_{name}": f"slurm.{name}" for name in ("conf", "assoc", "qos", "reservations")}
+_KEYS |= {name: name for name in ("infer_outages", "seed")}
 
-config_argument = click.argument("config", required=False, type=click.Path(dir_okay=False, path_type=Path))
-policy_option = click.option("--policy", metavar="NAME|FILE.py:Class", help="See `schedsim policies`. Default: easy.")
+workers_option = click.option(
+    "--workers", type=_COUNT, metavar="N", help="Local processes. Default: one for each core."
+)
 
 
 def run_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Adds the options, and passes them on as one parameter, `settings`: dotted config keys, with --set last."""
+    """Add the options, and pass them on as one parameter, `settings`: dotted config keys, with --set last."""
 
     @wraps(command)
     def with_settings(reader: dict[str, Any], assignments: tuple[str, ...], **given: Any) -> None:
         flags = {key: given.pop(name) for name, key in _KEYS.items()}
-        settings = {
-            key: value for key, value in flags.items() if value is not None and value is not False and value != ()
-        }
+        settings = {key: value for key, value in flags.items() if value is not False and value not in (None, ())}
         settings |= {f"workload.{name}": value for name, value in reader.items()}
         command(settings=settings | dict(map(parse_setting, assignments)), **given)
 
@@ -74,6 +65,14 @@ def run_options(command: Callable[..., None]) -> Callable[..., None]:
     return decorated
 
 
-def with_policy(policy: str | None, settings: dict[str, Any]) -> dict[str, Any]:
-    """`settings` with --policy in front, so that --set can give that policy options."""
-    return settings if policy is None else {"policy": policy} | settings
+def config_options(command: Callable[..., None]) -> Command:
+    """Add the argument CONFIG and --policy to `run_options`, for a command that takes one of each."""
+
+    @wraps(command)
+    def with_policy(policy: str | None, settings: dict[str, Any], **given: Any) -> None:
+        # The policy goes first, so that --set can give it options.
+        command(settings=settings if policy is None else {"policy": policy} | settings, **given)
+
+    config = click.argument("config", required=False, type=click.Path(dir_okay=False, path_type=Path))
+    policy = click.option("--policy", metavar="NAME|FILE.py:Class", help="See `schedsim policies`. Default: easy.")
+    return config(policy(run_options(with_policy)))

@@ -1,7 +1,5 @@
 """Reads configs from YAML, changes them key by key, and writes them back."""
 
-from __future__ import annotations
-
 import copy
 import re
 from collections.abc import Callable, Mapping
@@ -13,12 +11,13 @@ import yaml
 
 from simulator.config.plugins import split_file_reference
 from simulator.config.schema import Config
+from simulator.config.study_settings import plain_data
 from workloads import InputError
 from workloads._common.settings import convert
 from workloads.readers.source import read_text
 
-_MOST_VALUES = 1_000_000
-_DEEPEST = 40
+_MAX_VALUES = 1_000_000
+_MAX_DEPTH = 40
 _SOURCES = ("trace", "generate", "jobs")
 # Where a plug-in may be given by name alone, the key that the name takes once it has options.
 _NAME_KEYS = {"policy": "name", "base": "name", "slowdown": "model"}
@@ -49,7 +48,7 @@ for _tag, _pattern in {
 
 
 def parse_yaml(text: str, source: str) -> Any:
-    """Plain data. `source` names the text in errors."""
+    """Parse YAML into plain data. `source` names the text in errors."""
     try:
         loader = _Loader(text)
         node = loader.get_single_node()
@@ -57,12 +56,12 @@ def parse_yaml(text: str, source: str) -> Any:
             return None
         _count_values(node, source, {}, 0)
         return loader.construct_document(node)
+    except InputError:
+        raise
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(f"{source}{line}: {error.problem}. Correct the YAML.") from None
-    except (yaml.YAMLError, RecursionError, ValueError) as error:
-        if isinstance(error, InputError):
-            raise
+    except (yaml.YAMLError, RecursionError, ValueError):
         raise InputError(f"{source} is not YAML that can be read. Give a config; a log goes after --trace.") from None
 
 
@@ -72,11 +71,11 @@ def _count_values(node: yaml.Node, source: str, counted: dict[int, int], depth: 
         children = [] if isinstance(node, yaml.ScalarNode) else node.value
         if isinstance(node, yaml.MappingNode):
             children = [value for _, value in children]
-        if depth > _DEEPEST:
-            raise InputError(f"{source} is nested more than {_DEEPEST} deep. Look for an alias that contains itself.")
+        if depth > _MAX_DEPTH:
+            raise InputError(f"{source} is nested more than {_MAX_DEPTH} deep. Look for an alias that contains itself.")
         counted[id(node)] = 1 + sum(_count_values(child, source, counted, depth + 1) for child in children)
-    if counted[id(node)] > _MOST_VALUES:
-        raise InputError(f"{source} expands to more than {_MOST_VALUES:,} values. Use fewer aliases.")
+    if counted[id(node)] > _MAX_VALUES:
+        raise InputError(f"{source} expands to more than {_MAX_VALUES:,} values. Use fewer aliases.")
     return counted[id(node)]
 
 
@@ -100,18 +99,20 @@ def load_config(
 
 
 def with_settings(config: Config, settings: Mapping[str, Any]) -> Config:
-    """A copy with these dotted keys set."""
+    """Return a copy of the config with these dotted keys set."""
     return _to_config(config_data(config), settings)
 
 
 def config_data(config: Config) -> dict[str, Any]:
-    """The config as plain dicts and lists, without the keys that are at their defaults."""
-    data = _plain(msgspec.to_builtins(config))
-    always = {"version": config.version, "policy": data.get("policy", config.policy), "seed": config.seed}
+    """Return the config as plain dicts and lists, without the keys that are at their defaults."""
+    data = plain_data(msgspec.to_builtins(config))
+    always = {"version": config.version, "policy": config.policy, "seed": config.seed}
     return always | {key: value for key, value in data.items() if value not in ({}, [])}
 
 
 def dump_config(config: Config) -> str:
+    """Return YAML that loads as this config."""
+
     class Dumper(yaml.SafeDumper):
         yaml_implicit_resolvers = _Loader.yaml_implicit_resolvers  # so that it quotes what the loader would misread
 
@@ -119,7 +120,7 @@ def dump_config(config: Config) -> str:
 
 
 def parse_setting(text: str) -> tuple[str, Any]:
-    """The key and value of KEY=VALUE."""
+    """Split KEY=VALUE, and parse the value as YAML."""
     key, equals, value = text.partition("=")
     if not equals or not key.strip():
         raise InputError(f"--set {text}: write KEY=VALUE, such as cluster.nodes=128.")
@@ -127,7 +128,7 @@ def parse_setting(text: str) -> tuple[str, Any]:
 
 
 def map_paths(data: dict[str, Any], change: Callable[[str], str]) -> dict[str, Any]:
-    """A copy of a config's data with `change` applied to the path of every file that it names."""
+    """Return a copy of a config's data with `change` applied to the path of every file that it names."""
     return {key: _map_value(value, str(key), change) for key, value in data.items()}
 
 
@@ -138,11 +139,7 @@ def _map_value(value: Any, key: str, change: Callable[[str], str]) -> Any:
         return [_map_value(item, key, change) for item in value]
     if isinstance(value, str | Path) and re.search(r"(^|\.)(workload\.trace|slurm\.\w+|histogram)$", key):
         return change(str(value))
-    if (
-        isinstance(value, str)
-        and not re.search(r"(^|\.)workload\.", key)
-        and (reference := split_file_reference(value))
-    ):
+    if isinstance(value, str) and "workload" not in key.split(".")[:-1] and (reference := split_file_reference(value)):
         return f"{change(reference[0])}:{reference[1]}"
     return value
 
@@ -184,9 +181,3 @@ def _index(place: Any, name: str, key: str) -> int | str:
     if not name.isdecimal() or int(name) >= len(place):
         raise InputError(f"{key}: this is a list of {len(place)}, so {name!r} must be a position in it, from 0.")
     return int(name)
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    return [_plain(item) for item in value] if isinstance(value, list | tuple) else value

@@ -1,7 +1,5 @@
 """Finds policies and slowdown models by name or in a user's file, and builds them from their options."""
 
-from __future__ import annotations
-
 import importlib
 import re
 import sys
@@ -32,17 +30,17 @@ SLOWDOWNS = {
 
 @cache
 def installed_policies() -> dict[str, EntryPoint]:
-    """Built-in policies and other packages' alike, by name."""
+    """Return the entry points of all policies, built-in or not, by name."""
     return {entry.name: entry for entry in entry_points(group="schedsim.policies")}
 
 
 def find_policy(name: str, key: str) -> Callable[..., object]:
-    """The class or function that makes the policy with this name, or at FILE.py:Class."""
+    """Return the class or function that makes the policy with this name, or at FILE.py:Class."""
     return find_plugin(name, {entry.name: entry.value for entry in installed_policies().values()}, "policy", key)
 
 
 def make_policy(spec: object, key: str = "policy") -> Policy:
-    """A policy from its name, FILE.py:Class, a mapping of `name` and options, or the object itself."""
+    """Build a policy from its name, FILE.py:Class, a mapping of `name` and options, or the object itself."""
     policy = spec
     if isinstance(spec, str | Mapping):
         name, options = _name_and_options(spec, "name", key)
@@ -57,7 +55,7 @@ def make_policy(spec: object, key: str = "policy") -> Policy:
 
 
 def policy_label(spec: object) -> str:
-    """A short name for a policy, for messages and tables."""
+    """Return a short name for a policy, for messages and tables."""
     if isinstance(spec, Mapping):
         options = ", ".join(f"{key}={_option_label(value)}" for key, value in spec.items() if key != "name")
         return policy_label(spec.get("name", "")) + (f"({options})" if 0 < len(options) <= 60 else "")
@@ -67,7 +65,7 @@ def policy_label(spec: object) -> str:
 
 
 def make_slowdowns(specs: object, cluster: Cluster, policy: Policy) -> list[Slowdown]:
-    """The configured models, and those that the cluster or the policy cannot do without."""
+    """Build the configured slowdown models, and those that the cluster or the policy requires."""
     listed = list(specs) if isinstance(specs, list | tuple) else [specs]
     shares_cpu = cluster.slot_count > cluster.core_count or cluster.load_threshold is not None or policy.uses_cpu_load
     models = [_make_slowdown(spec) for spec in listed]
@@ -81,7 +79,7 @@ def make_slowdowns(specs: object, cluster: Cluster, policy: Policy) -> list[Slow
 
 
 def split_file_reference(text: str) -> tuple[str, str] | None:
-    """The path and the name in FILE.py:name."""
+    """Return the path and the name in FILE.py:name, or None for any other text."""
     match = re.fullmatch(r"(.+\.py):(\w+)", text)
     return (match[1], match[2]) if match else None
 
@@ -115,6 +113,7 @@ def _name_and_options(spec: str | Mapping[str, Any], name_key: str, key: str) ->
 
 
 def find_plugin(name: str, known: Mapping[str, str], kind: str, key: str) -> Callable[..., object]:
+    """Import a plug-in by its name in `known`, or from FILE.py:name. `kind` and `key` describe it in errors."""
     if reference := split_file_reference(name):
         module, attribute = _run_file(Path(reference[0])), reference[1]
     elif name in known:
@@ -132,7 +131,7 @@ def find_plugin(name: str, known: Mapping[str, str], kind: str, key: str) -> Cal
 
 
 def _run_file(path: Path) -> ModuleType:
-    """Always from the source: cached bytecode can miss an edit made within the same second."""
+    """Execute the source itself: cached bytecode can miss an edit made within the same second."""
     try:
         source = path.read_bytes()
     except OSError as error:

@@ -1,7 +1,5 @@
 """Everything that defines a run. docs/reference/configuration.md describes each key."""
 
-from __future__ import annotations
-
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -44,16 +42,22 @@ class SlurmFiles(Settings, frozen=True):
 
 
 class WindowSettings(Settings, frozen=True):
+    """The measurement window: metrics cover the jobs submitted within it."""
+
     start: Moment | None = None
     end: Moment | None = None
 
 
 class MetricsSettings(Settings, frozen=True):
+    """How a run is measured."""
+
     window: WindowSettings = WindowSettings()
     drain: DrainSettings = DrainSettings()
 
 
 class Config(Settings, frozen=True):
+    """A whole config file."""
+
     version: Literal[1] = 1
     workload: WorkloadSettings = WorkloadSettings()
     cluster: Cluster = Cluster()

@@ -19,6 +19,8 @@ Given = TypeVar("Given")
 
 
 class CompareSettings(Settings, frozen=True):
+    """The `compare` section."""
+
     variants: dict[str, dict[str, Any] | None] = msgspec.field(default_factory=dict)
     """Each variant's name, and its dotted keys over the rest of the config. The first is the baseline."""
     replications: Annotated[int, msgspec.Meta(ge=1, le=10_000)] = 10
@@ -38,7 +40,7 @@ class Tolerance(NamedTuple):
 
     @classmethod
     def parse(cls, metric: str, given: float | str) -> Tolerance:
-        """From a share of the baseline's value such as 2%, or an amount such as 0.01 or 5m."""
+        """Parse a share of the baseline's value such as 2%, or an amount such as 0.01 or 5m."""
         text = str(given).strip()
         relative = text.endswith("%")
         try:
@@ -50,10 +52,13 @@ class Tolerance(NamedTuple):
         return cls(amount, relative)
 
     def around(self, value: float) -> float:
+        """Return the change that is allowed from this baseline value."""
         return self.amount * abs(value) if self.relative else self.amount
 
 
 class CheckSettings(Settings, frozen=True):
+    """The `check` section."""
+
     tolerances: dict[str, float | str] = msgspec.field(default_factory=dict)
     """By metric. With none, the schedule must be the baseline's exactly."""
 
@@ -62,13 +67,13 @@ class CheckSettings(Settings, frozen=True):
             Tolerance.parse(metric, given)
 
 
-def is_of_a_study(key: str) -> bool:
+def is_study_key(key: str) -> bool:
     """Whether a dotted key says how to sweep, compare or check, and so has no effect on one run."""
     return key.partition(".")[0] in ("sweep", "compare", "check")
 
 
 def plain_data(value: Any) -> Any:
-    """A config or settings as YAML could hold them. A grid is often made with `range` or NumPy."""
+    """Convert tuples, ranges and NumPy values to what YAML can hold. Refuse policy objects and functions."""
     if isinstance(value, Mapping):
         return {key: plain_data(item) for key, item in value.items()}
     if isinstance(value, np.ndarray | np.generic):
@@ -84,7 +89,7 @@ def plain_data(value: Any) -> Any:
 
 
 def fresh_copy(policy: Given) -> Given:
-    """So that no run sees what an earlier one left in a policy object."""
+    """Deep-copy a policy object, so that no run sees the state of an earlier one."""
     try:
         return copy.deepcopy(policy)
     except (TypeError, copy.Error) as error:
@@ -95,5 +100,5 @@ def fresh_copy(policy: Given) -> Given:
 
 
 def outer_keys_first(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings in an order in which `policy` cannot undo `policy.depth`."""
+    """Order the settings so that `policy` cannot undo `policy.depth`."""
     return dict(sorted(settings.items(), key=lambda item: item[0].count(".") + item[0].count("[")))

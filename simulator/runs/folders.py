@@ -1,16 +1,17 @@
-"""Writes a set of files into a folder all at once, and touches no file that schedsim did not write."""
-
-from __future__ import annotations
+"""Result folders: written all at once, without touching a file that schedsim did not write, and read back."""
 
 import json
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from workloads import InputError
+from workloads._common.csv_text import write_csv
+from workloads.table import Column
 
 _MANIFEST = ".schedsim-files.json"
 _READY = ".schedsim-ready"
@@ -59,3 +60,34 @@ def _own_files(folder: Path) -> set[str]:
         return {name for name in names if name == Path(name).name}
     except (FileNotFoundError, ValueError, TypeError):
         return set()
+
+
+def write_table(columns: Mapping[str, Column], path: Path) -> None:
+    """Write a CSV file."""
+    with path.open("w", encoding="utf-8", newline="") as stream:
+        write_csv(stream, columns)
+
+
+def write_document(document: Mapping[str, Any], path: Path) -> None:
+    """Write a JSON file. NaN and infinity are refused."""
+    path.write_text(json.dumps(document, indent=1, allow_nan=False), encoding="utf-8")
+
+
+@contextmanager
+def reading_document(path: Path, command: str, newest_format: int) -> Iterator[dict[str, Any]]:
+    """Yield the JSON that `command` stored. Any fault in the folder, in the block too, becomes an InputError."""
+    try:
+        finish_pending(path.parent)
+        document = json.loads(path.read_text(encoding="utf-8-sig"))
+        if document["format_version"] > newest_format:
+            raise InputError(f"{path} was written by a later schedsim. Upgrade to open it.")
+        yield document
+    except InputError:
+        raise
+    except OSError as error:
+        problem = f"Cannot read {error.filename}: {error.strerror}"
+        raise InputError(f"{problem}. Give a folder that `{command}` wrote.") from None
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        raise InputError(
+            f"{path.parent} is damaged ({type(error).__name__}: {error}). Run `{command}` again."
+        ) from None

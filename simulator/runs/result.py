@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -20,9 +19,9 @@ from simulator.cluster.reservations import Block
 from simulator.config.loading import dump_config, load_config
 from simulator.config.schema import Config, WorkloadSettings
 from simulator.core.schedule import Schedule
-from simulator.runs.folders import finish_pending, writing_folder
+from simulator.runs.folders import reading_document, write_document, write_table, writing_folder
 from workloads import InputError, Workload
-from workloads._common.csv_text import unguard_text, write_csv
+from workloads._common.csv_text import unguard_text
 from workloads.table import UNKNOWN, Column, typed_column
 
 if TYPE_CHECKING:
@@ -62,25 +61,18 @@ class Result:
 def write_result(result: Result, folder: Path) -> None:
     """Write a result's files into an empty folder."""
     config = result.config
-    tables = {"jobs.csv": result.schedule.table()}
+    write_table(result.schedule.table(), folder / "jobs.csv")
     if result.workload is not None:
-        tables["workload.csv"] = dict(result.workload.columns)
+        write_table(result.workload.columns, folder / "workload.csv")
         config = replace(config, workload=WorkloadSettings(trace="workload.csv", transforms=config.workload.transforms))
-    for name, table in tables.items():
-        with (folder / name).open("w", encoding="utf-8", newline="") as stream:
-            write_csv(stream, table)
     (folder / "config.yaml").write_text(dump_config(config), encoding="utf-8")
-    (folder / "summary.json").write_text(json.dumps(result.summary, indent=1, allow_nan=False), encoding="utf-8")
+    write_document(result.summary, folder / "summary.json")
 
 
 def load_result(folder: str | Path) -> Result:
-    """The result that `schedsim run` or `Result.save` stored in a folder."""
+    """Open the result that `schedsim run` or `Result.save` stored in a folder."""
     folder = Path(folder)
-    try:
-        finish_pending(folder)
-        summary = json.loads((folder / "summary.json").read_text(encoding="utf-8-sig"))
-        if summary["format_version"] > FORMAT_VERSION:
-            raise InputError(f"{folder} was written by a later schedsim, {summary['version']}. Upgrade to open it.")
+    with reading_document(folder / "summary.json", "run", FORMAT_VERSION) as summary:
         columns = _read_jobs(folder / "jobs.csv")
         if len(columns["start"]) != sum(summary["attempts"].values()):
             raise InputError(f"{folder / 'jobs.csv'} does not have the rows that summary.json counts. Run it again.")
@@ -94,12 +86,6 @@ def load_result(folder: str | Path) -> Result:
             window=(-inf, inf) if window["whole_run"] else (window["start"], window["end"]),
             find_nodes=partial(Allocations.from_text, columns["node_ids"]),
         )
-    except InputError:
-        raise
-    except OSError as error:
-        raise InputError(f"Cannot read {error.filename}: {error.strerror}. Give a folder that `run` wrote.") from None
-    except (LookupError, TypeError, ValueError, AttributeError) as error:
-        raise InputError(f"{folder} holds no whole result of a run ({type(error).__name__}: {error}).") from None
     return Result(schedule, summary, load_config(folder / "config.yaml"))
 
 

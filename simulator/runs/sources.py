@@ -1,7 +1,5 @@
 """Where jobs and schedules come from: a config's workload, a recorded log or a result folder."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -22,11 +20,11 @@ _INLINE_TYPES: dict[str, Any] = {
     "memory": Memory,
     "repeat": Count,
 }
-_MOST_INLINE_JOBS = 10_000_000
+_MAX_INLINE_JOBS = 10_000_000
 
 
 def read_workload(settings: WorkloadSettings, seed: int) -> Workload:
-    """The jobs that a config names, before its transforms."""
+    """Read, list or generate the jobs that a config names, before its transforms."""
     if settings.trace is not None:
         return read_trace(settings.trace, format=settings.format, columns=settings.columns, timezone=settings.timezone)
     if settings.jobs is not None:
@@ -41,7 +39,7 @@ def read_workload(settings: WorkloadSettings, seed: int) -> Workload:
 def open_schedule(
     path: str | Path, reader: Mapping[str, Any] | None = None, cluster: Cluster | None = None
 ) -> tuple[Schedule, list[str]]:
-    """The schedule in a result folder, or the one that a log records; and what was left out or assumed for it."""
+    """Return the schedule of a result folder or a log, with notes on what was skipped or assumed."""
     if Path(path).is_dir():
         if reader or cluster not in (None, Cluster()):
             raise InputError(f"{path} is a run, with its own log and machine. Leave out the options for those.")
@@ -53,7 +51,7 @@ def open_schedule(
 
 
 def reading_notes(workload: Workload, recorded: Schedule) -> list[str]:
-    """What a log's recorded schedule leaves out, and the reading rules that applied."""
+    """Describe the jobs that a log's recorded schedule leaves out, and the reading rules that applied."""
     left_out = {**workload.skipped, "no recorded start": len(workload) - len(recorded)}
     skipped = [f"{count:,} jobs skipped: {reason}." for reason, count in left_out.items() if count]
     return skipped + [f"{count:,} noted: {note}." for note, count in workload.notes.items()]
@@ -67,8 +65,8 @@ def _inline_workload(listed: Sequence[Mapping[str, Any]]) -> Workload:
             raise InputError(f"{key}.{name}: unknown key. {suggestion(name, _INLINE_TYPES)}")
         job = {name: convert(value, _INLINE_TYPES[name], f"{key}.{name}") for name, value in given.items()}
         repeat = job.pop("repeat", 1)
-        if len(jobs) + repeat > _MOST_INLINE_JOBS:
-            raise InputError(f"{key}.repeat: a config may list {_MOST_INLINE_JOBS:,} jobs at most. Use a log.")
+        if len(jobs) + repeat > _MAX_INLINE_JOBS:
+            raise InputError(f"{key}.repeat: a config may list {_MAX_INLINE_JOBS:,} jobs at most. Use a log.")
         jobs += [{"submit": 0.0, "limit": job.get("run")} | job] * repeat
     names = dict.fromkeys(["submit", *(name for job in jobs for name in job)])
     columns = {name: [job.get(name, UNKNOWN[name]) for job in jobs] for name in names}

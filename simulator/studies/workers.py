@@ -1,10 +1,7 @@
 """Worker processes that may die at any time without losing work.
 
-They are plain subprocesses. A multiprocessing pool breaks whole when one worker is killed, cannot say which task was
-to blame, outlives a killed parent, and runs the caller's script again.
+They are plain subprocesses: pools such as loky and Pebble cannot start within a Dask worker, which is a daemon.
 """
-
-from __future__ import annotations
 
 import os
 import pickle
@@ -24,7 +21,7 @@ from workloads._common.settings import Count, convert
 Task = TypeVar("Task")
 Answer = TypeVar("Answer")
 
-_TRIES = 3
+_MAX_TRIES = 3
 
 
 class WorkerLostError(InputError):
@@ -38,10 +35,11 @@ class Worker(Generic[Task, Answer]):
         self._function = function
         self._process: subprocess.Popen[bytes] | None = None
         self._lock = threading.Lock()
-        self._closed = False
+        self.closed = False
 
     def call(self, task: Task) -> Answer:
-        for _ in range(_TRIES):
+        """Return the function's answer or raise its error. Raise WorkerLostError if the process keeps dying."""
+        for _ in range(_MAX_TRIES):
             try:
                 answer: Answer | Exception = self._ask(task)
             except (EOFError, BrokenPipeError, pickle.UnpicklingError):
@@ -51,28 +49,24 @@ class Worker(Generic[Task, Answer]):
                 raise answer
             return answer
         how = f"was killed by signal {-status}, perhaps for its memory" if status < 0 else f"ended with status {status}"
-        raise WorkerLostError(f"The process of this run died {_TRIES} times. The last time, it {how}.")
-
-    @property
-    def closed(self) -> bool:
-        return self._closed
+        raise WorkerLostError(f"The process of this run died {_MAX_TRIES} times. The last time, it {how}.")
 
     def close(self) -> None:
         """End the process. Another thread may be within `call`."""
         with self._lock:
-            self._closed = True
+            self.closed = True
         self._stop()
 
     def _ask(self, task: Task) -> Any:
         with self._lock:
-            if self._closed:
+            if self.closed:
                 raise WorkerLostError("The worker was closed.")
             messages: list[object] = [task] if self._process else [self._function, task]
             process = self._process = self._process or _start()
         assert process.stdin
         assert process.stdout
-        for message in messages:
-            _send(process.stdin, message)
+        process.stdin.writelines(map(pickle.dumps, messages))
+        process.stdin.flush()
         return pickle.load(process.stdout)
 
     def _stop(self) -> int:
@@ -86,7 +80,7 @@ class Worker(Generic[Task, Answer]):
 
 
 def worker_count(asked: int | None) -> int:
-    """By default one for each core that this process may use, which within a batch job are fewer than the node's."""
+    """Return `asked`, or else the cores that this process may use: in a batch job, fewer than the node's."""
     if asked is not None:
         return convert(asked, Count, "workers")
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -95,13 +89,13 @@ def worker_count(asked: int | None) -> int:
 def in_workers(
     function: Callable[[Task], Answer], tasks: Sequence[Task], count: int
 ) -> Generator[tuple[Task, Answer | WorkerLostError], None, None]:
-    """Each task with its answer, as they finish. Close the iterator to end the processes."""
+    """Yield each task with its answer, as they finish. Close the iterator to end the processes."""
     workers = [Worker(function) for _ in range(min(count, len(tasks)))]
     idle: SimpleQueue[Worker[Task, Answer]] = SimpleQueue()
     for worker in workers:
         idle.put(worker)
 
-    def attend(task: Task) -> tuple[Task, Answer | WorkerLostError]:
+    def run_task(task: Task) -> tuple[Task, Answer | WorkerLostError]:
         worker = idle.get()
         try:
             return task, worker.call(task)
@@ -112,7 +106,7 @@ def in_workers(
 
     threads = ThreadPoolExecutor(max(1, len(workers)))
     try:
-        for future in as_completed([threads.submit(attend, task) for task in tasks]):
+        for future in as_completed([threads.submit(run_task, task) for task in tasks]):
             yield future.result()
     finally:
         threads.shutdown(wait=False, cancel_futures=True)
@@ -124,7 +118,7 @@ def _start() -> subprocess.Popen[bytes]:
     # Idle BLAS threads would take CPU time from the other workers.
     environment = {"OPENBLAS_NUM_THREADS": "1", **os.environ, "PYTHONPATH": os.pathsep.join(map(str, sys.path))}
     # -P: a folder named `policies` in the working folder must not hide the package. Ctrl-C is the parent's to handle.
-    command = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"]
+    command = [sys.executable, "-P", "-u", "-c", f"from {__name__} import serve; serve()"]
     try:
         return subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment, start_new_session=True
@@ -133,13 +127,8 @@ def _start() -> subprocess.Popen[bytes]:
         raise InputError(f"Cannot start a worker: {error.strerror}. Try fewer --workers.") from None
 
 
-def _send(stream: IO[bytes], message: object) -> None:
-    stream.write(pickle.dumps(message))
-    stream.flush()
-
-
 def serve() -> None:
-    """A worker's life. The first message is the function, and each later one a task."""
+    """Run a worker's main loop. The first message is the function, and each later one a task."""
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     # A policy that prints or reads must not touch the messages.
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -148,9 +137,8 @@ def serve() -> None:
     tasks: SimpleQueue[object] = SimpleQueue()
     threading.Thread(target=_listen, args=(requests, tasks), daemon=True).start()
     while True:
-        answer = _answer(function, tasks.get())
-        sys.stdout.flush()
-        _send(answers, answer)
+        answers.write(pickle.dumps(_answer(function, tasks.get())))
+        answers.flush()
 
 
 def _listen(requests: IO[bytes], tasks: SimpleQueue[object]) -> None:

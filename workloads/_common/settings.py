@@ -32,7 +32,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_def
 
 
 def convert(data: object, kind: type[T] | Any, key: str) -> T:
-    """`data` as a value of type `kind`. `key` is where it stands in the config."""
+    """Convert plain data to type `kind`. `key` is its place in the config, for errors."""
     prepared = _prepare(data, types.type_info(kind), key)
     try:
         converted: T = msgspec.convert(prepared, kind, strict=False)
@@ -77,7 +77,7 @@ def bind_options(
 
 
 def option_parameters(function: Callable[..., object], supplied: Collection[str] = ()) -> dict[str, inspect.Parameter]:
-    """The parameters of a plug-in that a config can set."""
+    """Return the parameters of a plug-in that a config can set."""
     return {
         name: parameter
         for name, parameter in inspect.signature(function).parameters.items()

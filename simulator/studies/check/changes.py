@@ -1,7 +1,5 @@
 """What differs between the inputs of two runs."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -10,12 +8,12 @@ from simulator.config.loading import config_data, map_paths
 from simulator.runs.result import Result
 from simulator.studies.tables import Row
 
-_LONGEST_VALUE = 60
-_NOT_OF_THE_RUN = ("check", "compare", "sweep", "workload.trace")
+_MAX_VALUE_LENGTH = 60
+_IGNORED_KEYS = ("check", "compare", "sweep", "workload.trace")
 
 
 def changed_log(baseline: Result, result: Result) -> str:
-    """A sentence if the two runs read logs with different contents."""
+    """Return a sentence if the two runs read logs with different contents, or else an empty string."""
     old, new = baseline.summary["input"], result.summary["input"]
     if old["sha256"] == new["sha256"]:
         return ""
@@ -27,10 +25,11 @@ def _log(described: Mapping[str, Any]) -> str:
 
 
 def changed_settings(baseline: Result, result: Result) -> Iterator[str]:
+    """Yield a sentence for each config key that differs, and for a new version of schedsim."""
     old, new = _settings(baseline), _settings(result)
     for key in old | new:
         if old.get(key) != new.get(key):
-            yield f"{key} was {_shown(old, key)} and is {_shown(new, key)}."
+            yield f"{key} was {_format_value(old, key)} and is {_format_value(new, key)}."
     if baseline.summary["version"] != result.summary["version"]:
         yield f"schedsim was version {baseline.summary['version']} and is {result.summary['version']}."
 
@@ -40,7 +39,7 @@ def _settings(result: Result) -> Row:
     data = map_paths(config_data(result.config), lambda path: Path(path).name)
     if isinstance(data["policy"], str):
         data["policy"] = {"name": data["policy"]}
-    return {key: value for key, value in _leaves(data, "") if not key.startswith(_NOT_OF_THE_RUN)}
+    return {key: value for key, value in _leaves(data, "") if not key.startswith(_IGNORED_KEYS)}
 
 
 def _leaves(value: object, key: str) -> Iterator[tuple[str, object]]:
@@ -54,6 +53,6 @@ def _leaves(value: object, key: str) -> Iterator[tuple[str, object]]:
         yield key, value
 
 
-def _shown(settings: Row, key: str) -> str:
+def _format_value(settings: Row, key: str) -> str:
     text = str(settings.get(key, "not set"))
-    return text if len(text) <= _LONGEST_VALUE else text[: _LONGEST_VALUE - 1] + "…"
+    return text if len(text) <= _MAX_VALUE_LENGTH else text[: _MAX_VALUE_LENGTH - 1] + "…"

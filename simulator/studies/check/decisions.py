@@ -1,7 +1,5 @@
 """Finds the first decision in which two schedules differ."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from dataclasses import dataclass
@@ -14,6 +12,7 @@ from simulator.core.schedule import Schedule
 _SAME_TIME = 1e-6
 # At one instant, an end frees what a start takes, and which jobs start decides where they go.
 _END, _START, _GRANT, _PLACE = range(4)
+_JOB = ("job", "job_id", "submit")
 
 
 @dataclass(frozen=True)
@@ -45,21 +44,21 @@ _NEVER = _Attempt(0, math.inf, math.inf, 0, 0, 0.0, "", "", "")
 
 
 class _Key(NamedTuple):
-    """Ids in real logs repeat, and a job's row moves if another is rejected."""
+    """Identifies an attempt across runs: ids in real logs repeat, and a job's row moves if another is rejected."""
 
     job_id: str
     submit: float
-    namesake: int
+    duplicate: int
     attempt: int
 
 
 def first_difference(before: Schedule, after: Schedule, *, node_numbers: bool) -> tuple[Decision | None, int]:
-    """The earliest differing decision, and how many jobs fare differently. `node_numbers` compares those too."""
+    """Return the earliest differing decision, and how many jobs differ. `node_numbers` compares placement too."""
     old, new = _attempts(before, node_numbers), _attempts(after, node_numbers)
     found = []
     for key in old | new:
         one, other = old.get(key, _NEVER), new.get(key, _NEVER)
-        if one != other and (moment := _parting(one, other)):
+        if one != other and (moment := _divergence(one, other)):
             found.append((*moment, (other if one is _NEVER else one).job, key))
     if not found:
         return None, 0
@@ -74,26 +73,19 @@ def _attempts(schedule: Schedule, node_numbers: bool) -> dict[_Key, _Attempt]:
     columns: list[Any] = [schedule[name].tolist() for name in _Attempt._fields[:-1]]
     allocations = schedule.allocations if node_numbers else None
     columns.append(repeat("") if allocations is None else allocations.to_text(len(schedule)).tolist())
-    names = _job_names(schedule)
-    tries: Counter[int] = Counter()
+    duplicates: Counter[tuple[str, float]] = Counter()
+    latest: dict[int, _Key] = {}
+    for job, job_id, submit in zip(*(schedule[name][schedule.first_rows].tolist() for name in _JOB), strict=True):
+        duplicates[str(job_id), submit] += 1
+        latest[job] = _Key(str(job_id), submit, duplicates[str(job_id), submit], 0)
     attempts = {}
     for attempt in map(_Attempt, *columns):
-        tries[attempt.job] += 1
-        attempts[_Key(*names[attempt.job], tries[attempt.job])] = attempt
+        key = latest[attempt.job] = latest[attempt.job]._replace(attempt=latest[attempt.job].attempt + 1)
+        attempts[key] = attempt
     return attempts
 
 
-def _job_names(schedule: Schedule) -> dict[int, tuple[str, float, int]]:
-    namesakes: Counter[tuple[str, float]] = Counter()
-    names = {}
-    columns = (schedule[name][schedule.first_rows].tolist() for name in ("job", "job_id", "submit"))
-    for job, job_id, submit in zip(*columns, strict=True):
-        namesakes[str(job_id), submit] += 1
-        names[job] = (str(job_id), submit, namesakes[str(job_id), submit])
-    return names
-
-
-def _parting(one: _Attempt, other: _Attempt) -> tuple[float, int] | None:
+def _divergence(one: _Attempt, other: _Attempt) -> tuple[float, int] | None:
     """When and how the two first differ."""
     if abs(one.start - other.start) > _SAME_TIME:
         return min(one.start, other.start), _START

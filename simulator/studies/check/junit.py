@@ -1,7 +1,5 @@
 """A check as JUnit XML, which CI services show as tests."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 from xml.etree import ElementTree
@@ -11,7 +9,7 @@ from workloads._common.files import replacing
 
 
 def write_junit(path: Path, baseline: Path, outcome: Check | Exception) -> None:
-    """A test for each condition; or one error, so that CI never shows an earlier file in place of a broken run."""
+    """Write a test case per condition, or one error, so that CI never shows a stale file after a broken run."""
     if isinstance(outcome, Exception):
         suite = _suite(baseline, [Condition("run", str(outcome))], "error", [])
     else:

@@ -37,6 +37,7 @@ class Check:
 
     @property
     def passed(self) -> bool:
+        """Whether every condition holds, or the baseline was updated."""
         return self.updated or not any(condition.failure for condition in self.conditions)
 
     @property
@@ -52,7 +53,7 @@ class Check:
 
 
 def check_document(check: Check) -> Row:
-    """What --json prints."""
+    """Return what --json prints."""
     return {
         "format_version": FORMAT_VERSION,
         "passed": check.passed,

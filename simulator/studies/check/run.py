@@ -1,7 +1,5 @@
 """Runs a check."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -17,7 +15,7 @@ from simulator.runs.run import run
 from simulator.studies.check.changes import changed_log, changed_settings
 from simulator.studies.check.decisions import first_difference
 from simulator.studies.check.result import Check, Condition
-from simulator.studies.tables import Row, figures_of
+from simulator.studies.tables import Row, metrics_of
 from workloads import InputError
 from workloads.errors import suggestion
 
@@ -75,16 +73,16 @@ def _stored(folder: Path, update: bool) -> Result | None:
 def _check_names(limits: Mapping[str, Tolerance], result: Result, stored: Result | None) -> None:
     """A tolerance for a figure that does not exist would make a check that cannot fail."""
     summaries = [result.summary] if stored is None else [result.summary, stored.summary]
-    known = {name for summary in summaries for name, value in figures_of(summary).items() if value is not None}
+    known = {name for summary in summaries for name, value in metrics_of(summary).items() if value is not None}
     for metric in limits:
         if metric not in known:
             raise InputError(f"check.tolerances: this run has no metric {metric!r}. {suggestion(metric, known)}")
 
 
 def compare_results(baseline: Result, result: Result, limits: Mapping[str, Tolerance]) -> Check:
-    """With no `limits`, the schedule and all figures must be the same."""
+    """Check a result against a baseline. With no `limits`, the schedule and all metrics must be the same."""
     decision, jobs = first_difference(baseline.schedule, result.schedule, node_numbers=result.tracked_nodes)
-    figures = list(_figure_rows(baseline, result, limits))
+    figures = list(_metric_rows(baseline, result, limits))
     log = changed_log(baseline, result)
     same = decision is None and not any(row["moved"] for row in figures)
     difference = f"{jobs:,} job{' is' if jobs == 1 else 's are'} scheduled differently, first {decision}." * (jobs > 0)
@@ -101,8 +99,8 @@ def compare_results(baseline: Result, result: Result, limits: Mapping[str, Toler
     return Check(finding, conditions, figures, decision, changes)
 
 
-def _figure_rows(baseline: Result, result: Result, limits: Mapping[str, Tolerance]) -> Iterator[Row]:
-    old, new = figures_of(baseline.summary), figures_of(result.summary)
+def _metric_rows(baseline: Result, result: Result, limits: Mapping[str, Tolerance]) -> Iterator[Row]:
+    old, new = metrics_of(baseline.summary), metrics_of(result.summary)
     # A policy could better any figure by rejecting jobs, so their number always counts.
     gates = {"jobs.simulated": Tolerance(0.0), **limits} if limits else dict.fromkeys(new, Tolerance(0.0))
     for metric in new | old:

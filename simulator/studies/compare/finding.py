@@ -1,7 +1,5 @@
 """A comparison in words: what it found, and how far that can be trusted."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean, stdev
 from typing import Any
@@ -10,25 +8,25 @@ from simulator.config.study_settings import CompareSettings
 from simulator.studies.compare.replications import Measurement
 from simulator.studies.compare.tables import is_varied
 from simulator.studies.compare.variants import Variant
-from simulator.studies.tables import Row, figures_of
+from simulator.studies.tables import Row, metrics_of
 from workloads._common.units import format_duration
 
-_MOST_NAMED = 3
+_MAX_NAMED = 3
 # Shaking has changed the workload if it moves the mean wait by this share, and by this many standard deviations.
 _DISTORTED_SHARE, _DISTORTED_DEVIATIONS = 0.2, 3
 
 
-def finding(baseline: str, differences: Sequence[Row], confidence: float, unlike: Sequence[str]) -> str:
-    """The change in mean wait. `unlike` are the variants that did not run the baseline's jobs."""
+def finding(baseline: str, differences: Sequence[Row], confidence: float, different_jobs: Sequence[str]) -> str:
+    """Describe the change in mean wait. `different_jobs` are the variants that did not run the baseline's jobs."""
     waits = [row for row in differences if row["metric"] == "mean_wait"]
-    named = waits if len(waits) <= _MOST_NAMED else sorted(waits, key=lambda row: row["value"])[:_MOST_NAMED]
+    named = waits if len(waits) <= _MAX_NAMED else sorted(waits, key=lambda row: row["value"])[:_MAX_NAMED]
     sentences = []
     if len(named) < len(waits):
         sentences.append(f"Of {len(waits)} alternatives, these {len(named)} have the lowest mean wait.")
     for row in named:
         same = all(other["verdict"] == "identical" for other in differences if other["variant"] == row["variant"])
         change = "no figure changes" if same else _change_in_wait(row, confidence)
-        caution = "; but the two did not run the same jobs" if row["variant"] in unlike else ""
+        caution = "; but the two did not run the same jobs" if row["variant"] in different_jobs else ""
         sentences.append(f'With "{row["variant"]}" in place of "{baseline}", {change}{caution}.')
     return " ".join(sentences)
 
@@ -39,19 +37,19 @@ def _change_in_wait(row: Row, confidence: float) -> str:
         return f"the mean wait stays at {before}"
     if row["verdict"] == "no interval":
         return f"the mean wait goes from {before} to {after}, which may be noise: there is no interval"
-    low, high = (_signed(row[end], row["baseline"]) for end in ("low", "high"))
-    size = f"{_signed(row['difference'], row['baseline'])}; {confidence * 100:g}% interval {low} to {high}"
+    low, high = (_format_change(row[end], row["baseline"]) for end in ("low", "high"))
+    size = f"{_format_change(row['difference'], row['baseline'])}; {confidence * 100:g}% interval {low} to {high}"
     if row["verdict"] == "within noise":
         return f"the change in mean wait, from {before} to {after}, is within the noise ({size})"
     return f"the mean wait {'falls' if row['verdict'] == 'lower' else 'rises'} from {before} to {after} ({size})"
 
 
-def _signed(change: float, baseline: float) -> str:
+def _format_change(change: float, baseline: float) -> str:
     return f"{change / baseline:+,.1%}" if baseline else "+" * (change >= 0) + format_duration(change)
 
 
 def assumptions(variants: Sequence[Variant], settings: CompareSettings, generated: bool) -> list[str]:
-    """How the replications were made, and what their intervals leave out."""
+    """Describe how the replications were made, and what their intervals leave out."""
     if settings.replications == 1:
         return ["Each variant ran once, on the workload as it was given, so there are no intervals."]
     varying = {
@@ -77,20 +75,20 @@ def assumptions(variants: Sequence[Variant], settings: CompareSettings, generate
     return lines
 
 
-def cautions(runs: Mapping[str, Sequence[Measurement]], unlike: Sequence[str]) -> Iterator[str]:
-    """What makes a variant's figures hard to set against the baseline's."""
+def cautions(runs: Mapping[str, Sequence[Measurement]], different_jobs: Sequence[str]) -> Iterator[str]:
+    """Yield a warning for each reason why a variant is hard to compare with the baseline."""
     baseline, *others = runs
     summaries = {name: [run.summary for run in own] for name, own in runs.items()}
 
     def mean(name: str, metric: str) -> str:
-        value = fmean(figures_of(summary)[metric] or 0 for summary in summaries[name])
+        value = fmean(metrics_of(summary)[metric] or 0 for summary in summaries[name])
         return f"{value:,.1f}".removesuffix(".0")
 
     def account(name: str) -> str:
         return f"{mean(name, 'jobs.simulated')} simulated and {mean(name, 'jobs.rejected')} rejected"
 
     for name in others:
-        if name in unlike:
+        if name in different_jobs:
             reasons = {reason: None for one in (name, baseline) for run in summaries[one] for reason in run["rejected"]}
             yield (
                 f'"{name}" and "{baseline}" did not run the same jobs, so their figures are not like for like: '
@@ -106,8 +104,8 @@ def cautions(runs: Mapping[str, Sequence[Measurement]], unlike: Sequence[str]) -
             yield f'The replications of "{name}" are all alike, so they give no interval. Try another compare.method.'
 
 
-def level(as_given: Mapping[str, Any], varied: Sequence[Measurement]) -> str:
-    """Why the baseline's figures are not those of a plain run."""
+def baseline_note(as_given: Mapping[str, Any], varied: Sequence[Measurement]) -> str:
+    """Explain why the baseline's metrics differ from those of a plain run."""
     given, mean = as_given["mean_wait"], fmean(run.summary["mean_wait"] for run in varied)
     return (
         f"The baseline's mean wait is {format_duration(given)} on the workload as it was given, "
@@ -115,8 +113,8 @@ def level(as_given: Mapping[str, Any], varied: Sequence[Measurement]) -> str:
     )
 
 
-def distortion(as_given: Mapping[str, Any], shaken: Sequence[Measurement]) -> Iterator[str]:
-    """Shaking is meant to leave the baseline's figures about where they were, but it can spread out bursts of jobs."""
+def shake_warnings(as_given: Mapping[str, Any], shaken: Sequence[Measurement]) -> Iterator[str]:
+    """Warn if shaking moves the baseline's mean wait, as it can by spreading out bursts of jobs."""
     given, waits = as_given["mean_wait"], [run.summary["mean_wait"] for run in shaken]
     if abs(fmean(waits) - given) > max(_DISTORTED_SHARE * given, _DISTORTED_DEVIATIONS * stdev(waits)):
         yield (
@@ -126,7 +124,7 @@ def distortion(as_given: Mapping[str, Any], shaken: Sequence[Measurement]) -> It
 
 
 def run_warnings(as_given: Mapping[str, Measurement]) -> Iterator[str]:
-    """The runs' own warnings, each once."""
+    """Yield the runs' own warnings, each once."""
     whose: dict[str, list[str]] = {}
     for name, run in as_given.items():
         for warning in run.warnings:

@@ -26,7 +26,7 @@ class Paired:
 
     @classmethod
     def of(cls, pairs: Sequence[tuple[float, float]], *, varied: bool = True) -> Paired:
-        """`varied` is false if the pairs are mere copies of each other, whose agreement says nothing."""
+        """Summarize (baseline, value) pairs. Without `varied` they are copies, whose agreement says nothing."""
         before, after = np.array(pairs, dtype=float).T
         # Summing the same numbers in another order is no change.
         changes = np.where(np.abs(after - before) <= _ROUNDING * np.abs(before), 0.0, after - before)
@@ -42,8 +42,8 @@ class Paired:
             return 0.0
         return float(2 * stdtr(self.count - 1, -abs(self.difference) / self.standard_error))
 
-    def row(self, confidence: float, largest_p: float | None = None) -> Row:
-        """The table's columns. A difference counts if its p-value is at most `largest_p`, by default 1 − confidence."""
+    def row(self, confidence: float, max_p: float | None = None) -> Row:
+        """Return the table's columns. A difference is significant up to `max_p`, by default 1 − confidence."""
         margin = float(stdtrit(self.count - 1, (1 + confidence) / 2)) * self.standard_error
         known = not math.isnan(margin)
         return {
@@ -53,20 +53,20 @@ class Paired:
             "low": self.difference - margin if known else None,
             "high": self.difference + margin if known else None,
             "relative": self.difference / abs(self.baseline) if self.baseline else None,
-            "verdict": self._verdict(1 - confidence if largest_p is None else largest_p),
+            "verdict": self._verdict(1 - confidence if max_p is None else max_p),
         }
 
-    def _verdict(self, largest_p: float) -> str:
+    def _verdict(self, max_p: float) -> str:
         if not self.difference and not self.standard_error > 0:
             return "identical"
         if math.isnan(self.standard_error):
             return "no interval"
-        if self.p_value > largest_p:
+        if self.p_value > max_p:
             return "within noise"
         return "lower" if self.difference < 0 else "higher"
 
 
-def largest_credible_p(p_values: Sequence[float], false_share: float) -> float:
-    """Benjamini and Hochberg's threshold, up to which at most `false_share` of findings are expected to be chance."""
+def benjamini_hochberg(p_values: Sequence[float], false_discovery_rate: float) -> float:
+    """Return the largest p-value that is significant at this false discovery rate."""
     ranked = enumerate(sorted(p_values), 1)
-    return max((p for rank, p in ranked if p <= false_share * rank / len(p_values)), default=0.0)
+    return max((p for rank, p in ranked if p <= false_discovery_rate * rank / len(p_values)), default=0.0)

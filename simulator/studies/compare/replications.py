@@ -1,7 +1,5 @@
 """Runs one variant on one replication of the workload. Every variant gets the same draws."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,14 +10,14 @@ import numpy as np
 from msgspec.structs import replace
 
 from simulator.config.plugins import make_policy
-from simulator.config.schema import Config, WorkloadSettings
+from simulator.config.schema import WorkloadSettings
 from simulator.config.study_settings import CompareSettings, fresh_copy
 from simulator.core.schedule import Schedule
 from simulator.runs.result import Result
 from simulator.runs.run import Scenario, prepare, run_scenario
 from simulator.runs.sources import read_workload
 from simulator.studies.compare.variants import Variant
-from simulator.studies.tables import warnings_about_the_record
+from simulator.studies.tables import fidelity_warnings
 from workloads import InputError, Workload
 from workloads._common.seeds import random_stream
 from workloads.transforms import apply_transforms
@@ -31,11 +29,15 @@ _NO_SOURCE = WorkloadSettings()
 
 
 class Draw(NamedTuple):
+    """One run: the numbers of its variant and its replication."""
+
     variant: int
     replication: int
 
 
 class Measurement(NamedTuple):
+    """What a comparison keeps of a run."""
+
     summary: Mapping[str, Any]
     jobs: str
     """A digest of the jobs that ran, to tell whether two variants ran the same ones."""
@@ -53,21 +55,17 @@ class _Setup:
 
 
 class Replicator:
-    """Call it with a Draw. Each log is read once, when this is made."""
+    """Runs any Draw when called with it. Each log is read once, when this is made."""
 
     def __init__(self, variants: Sequence[Variant], settings: CompareSettings, workload: Workload | None) -> None:
         self._settings = settings
         self._seed = variants[0].config.seed
-        self._logs: list[tuple[WorkloadSettings, Workload]] = []
+        self._logs: dict[str, Workload] = {}
         # Varying the jobs after the transforms that all share, and before the rest, gives each job one draw.
         steps = zip(*(variant.config.workload.transforms for variant in variants), strict=False)
         self._shared_transforms = len(list(takewhile(lambda step: step.count(step[0]) == len(step), steps)))
         self._setups = [self._set_up(variant, workload) for variant in variants]
-
-    @property
-    def configs(self) -> list[Config]:
-        """The variants' resolved configs."""
-        return [setup.given.config for setup in self._setups]
+        self.configs = [setup.given.config for setup in self._setups]
 
     def __call__(self, draw: Draw) -> Measurement:
         variant = self._setups[draw.variant].variant
@@ -80,6 +78,7 @@ class Replicator:
         return Measurement(result.summary, _digest_of_jobs(result.schedule), _warnings(draw, result))
 
     def scenario(self, draw: Draw) -> Scenario:
+        """Return the config and the jobs of one run."""
         setup = self._setups[draw.variant]
         if draw.replication == AS_GIVEN:
             return setup.given
@@ -102,10 +101,10 @@ class Replicator:
         return _Setup(variant, None if generated else source, own_seed)
 
     def _read(self, settings: WorkloadSettings) -> Workload:
-        wanted = replace(settings, transforms=())
-        if all(wanted != known for known, _ in self._logs):
-            self._logs.append((wanted, read_workload(wanted, self._seed)))
-        return next(workload for known, workload in self._logs if known == wanted)
+        key = repr(replace(settings, transforms=()))
+        if key not in self._logs:
+            self._logs[key] = read_workload(settings, self._seed)
+        return self._logs[key]
 
     def _jobs(self, setup: _Setup, replication: int) -> Workload:
         config = setup.variant.config
@@ -131,10 +130,10 @@ class Replicator:
 
 
 def _warnings(draw: Draw, result: Result) -> list[str]:
-    """Those of the runs on the workload as given. Only the baseline is meant to be like the record."""
+    """Return the warnings to show. Only the baseline, on the workload as given, should resemble the log."""
     if draw.replication != AS_GIVEN:
         return []
-    expected = warnings_about_the_record(result) if draw.variant else []
+    expected = fidelity_warnings(result) if draw.variant else []
     return [warning for warning in result.summary["warnings"] if warning not in expected]
 
 

@@ -3,20 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
-from simulator.runs.folders import writing_folder
-from simulator.studies.tables import (
-    FORMAT_VERSION,
-    Row,
-    frame_of,
-    reading_document,
-    rows_of,
-    write_document,
-    write_table,
-)
+from simulator.studies.study import Study, load_study
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,14 +15,13 @@ if TYPE_CHECKING:
 _PAIRED = ("baseline", "value", "difference", "low", "high", "relative", "verdict")
 DIFFERENCE_COLUMNS = ("variant", "metric", *_PAIRED)
 GROUP_COLUMNS = ("variant", "by", "group", "jobs", "metric", *_PAIRED)
-_TABLES = {"runs": None, "differences": DIFFERENCE_COLUMNS, "groups": GROUP_COLUMNS}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison:
+class Comparison(Study):
     """Variants that ran on the same workloads, each set against the first."""
 
-    finding: str
+    _tables: ClassVar = {"runs": None, "differences": DIFFERENCE_COLUMNS, "groups": GROUP_COLUMNS}
     variants: list[str]
     """Their names. The first is the baseline."""
     replications: int
@@ -53,35 +43,8 @@ class Comparison:
     """Each variant's summary on the workload as it was given, without the breakdowns by group."""
     configs: Mapping[str, Mapping[str, Any]]
     """Each variant's resolved config."""
-    assumed: list[str] = field(default_factory=list)
-    """How the intervals were made, and what they do not cover."""
-    warnings: list[str] = field(default_factory=list)
-
-    def __repr__(self) -> str:
-        return f"<Comparison: {self.finding}>"
-
-    def save(self, folder: str | Path) -> None:
-        """Write the folder, without a report. Earlier results there stay whole if this fails."""
-        with writing_folder(Path(folder)) as draft:
-            write_comparison(self, draft)
-
-
-def comparison_document(comparison: Comparison) -> Row:
-    """What comparison.json holds."""
-    document = {item.name: getattr(comparison, item.name) for item in fields(comparison)}
-    return {"format_version": FORMAT_VERSION} | document | {name: rows_of(document[name]) for name in _TABLES}
-
-
-def write_comparison(comparison: Comparison, folder: Path) -> None:
-    """Write a comparison's files into an empty folder."""
-    write_document(comparison_document(comparison), folder / "comparison.json")
-    for name in _TABLES:
-        write_table(getattr(comparison, name), folder / f"{name}.csv")
 
 
 def load_comparison(folder: str | Path) -> Comparison:
-    """The comparison that `schedsim compare` or `Comparison.save` stored in a folder."""
-    with reading_document(Path(folder) / "comparison.json", "compare") as document:
-        stored = {item.name: document[item.name] for item in fields(Comparison)}
-        stored |= {name: frame_of(stored[name], columns) for name, columns in _TABLES.items()}
-        return Comparison(**stored)
+    """Open the comparison that `schedsim compare` or `Comparison.save` stored in a folder."""
+    return load_study(Comparison, folder, "compare")

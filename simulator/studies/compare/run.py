@@ -1,7 +1,5 @@
 """Runs a comparison."""
 
-from __future__ import annotations
-
 from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
@@ -10,7 +8,14 @@ from typing import Any
 from simulator.config.schema import Config
 from simulator.config.study_settings import CompareSettings, plain_data
 from simulator.core.engine import Progress
-from simulator.studies.compare.finding import assumptions, cautions, distortion, finding, level, run_warnings
+from simulator.studies.compare.finding import (
+    assumptions,
+    baseline_note,
+    cautions,
+    finding,
+    run_warnings,
+    shake_warnings,
+)
 from simulator.studies.compare.replications import AS_GIVEN, Draw, Measurement, Replicator
 from simulator.studies.compare.result import DIFFERENCE_COLUMNS, GROUP_COLUMNS, Comparison
 from simulator.studies.compare.tables import difference_rows, group_rows, run_rows
@@ -39,9 +44,12 @@ def compare(
     if isinstance(policies, str | Mapping) or not isinstance(policies, Sequence):
         raise InputError('`policies` must be a list, such as ["easy", "wfp"].')
     workload = source if isinstance(source, Workload) else None
+    configs = [{}] if isinstance(source, Workload) else [source] if isinstance(source, str | Path | Mapping) else source
+    if not isinstance(configs, Sequence) or not all(isinstance(one, str | Path | Mapping) for one in configs):
+        raise InputError("compare needs a Workload, a config (a YAML file or a mapping) or a list of configs.")
     given = {"compare.variants": variants, "compare.replications": replications}
     overrides = {key: value for key, value in given.items() if value is not None} | dict(settings or {})
-    compared, section = make_variants(_configs_in(source), policies, plain_data(overrides))
+    compared, section = make_variants(configs, policies, plain_data(overrides))
     replicator = Replicator(compared, section, workload)
     numbers = sorted({AS_GIVEN, *_numbers(section)})
     draws = [Draw(variant, number) for number in numbers for variant in range(len(compared))]
@@ -70,35 +78,31 @@ def _assemble(
     names, numbers = [variant.name for variant in compared], _numbers(section)
     runs = {name: [measured[Draw(index, number)] for number in numbers] for index, name in enumerate(names)}
     as_given = {name: measured[Draw(index, AS_GIVEN)] for index, name in enumerate(names)}
-    unlike = [name for name in names if [run.jobs for run in runs[name]] != [run.jobs for run in runs[names[0]]]]
-    by_run, differences, groups = _tables(runs, section.confidence)
+    different_jobs = [
+        name for name in names if [run.jobs for run in runs[name]] != [run.jobs for run in runs[names[0]]]
+    ]
+    summaries = {name: [run.summary for run in own] for name, own in runs.items()}
+    (_, baseline), *others = summaries.items()
+    differences = [row for name, own in others for row in difference_rows(name, baseline, own, section.confidence)]
+    groups = [row for name, own in others for row in group_rows(name, baseline, own, section.confidence)]
     method = section.method if section.replications > 1 else "none"
     plain, varied = as_given[names[0]].summary, runs[names[0]]
-    distorted = distortion(plain, varied) if method == "shake" and not generated else ()
-    levels = [level(plain, varied)] if section.replications > 1 else []
+    distorted = shake_warnings(plain, varied) if method == "shake" and not generated else ()
+    levels = [baseline_note(plain, varied)] if section.replications > 1 else []
     return Comparison(
-        finding=finding(names[0], differences, section.confidence, unlike),
+        finding=finding(names[0], differences, section.confidence, different_jobs),
         variants=names,
         replications=section.replications,
         method=method,
         confidence=section.confidence,
-        runs=frame_of(by_run),
+        runs=frame_of(run_rows(summaries)),
         differences=frame_of(differences, DIFFERENCE_COLUMNS),
         groups=frame_of(groups, GROUP_COLUMNS),
         summaries={name: _without_groups(run.summary) for name, run in as_given.items()},
         configs=dict(zip(names, map(config_as_json, configs), strict=True)),
         assumed=assumptions(compared, section, generated) + levels,
-        warnings=[*cautions(runs, unlike), *distorted, *run_warnings(as_given)],
+        warnings=[*cautions(runs, different_jobs), *distorted, *run_warnings(as_given)],
     )
-
-
-def _configs_in(source: Workload | ConfigSource | Sequence[ConfigSource]) -> Sequence[ConfigSource]:
-    if isinstance(source, Workload):
-        return [{}]
-    configs = [source] if isinstance(source, str | Path | Mapping) else source
-    if not isinstance(configs, Sequence) or not all(isinstance(one, str | Path | Mapping) for one in configs):
-        raise InputError("compare needs a Workload, a config (a YAML file or a mapping) or a list of configs.")
-    return configs
 
 
 def _measure(
@@ -112,16 +116,6 @@ def _measure(
             if isinstance(answer, WorkerLostError):
                 raise InputError(f"Variant {variants[draw.variant].name!r}: {answer} Try fewer --workers.")
             yield draw, answer
-
-
-def _tables(runs: Mapping[str, Sequence[Measurement]], confidence: float) -> tuple[list[Row], list[Row], list[Row]]:
-    summaries = {name: [run.summary for run in own] for name, own in runs.items()}
-    (_, baseline), *others = summaries.items()
-    return (
-        run_rows(summaries),
-        [row for name, own in others for row in difference_rows(name, baseline, own, confidence)],
-        [row for name, own in others for row in group_rows(name, baseline, own, confidence)],
-    )
 
 
 def _without_groups(summary: Mapping[str, Any]) -> Row:

@@ -1,7 +1,5 @@
 """What is compared: each config, under each policy, with each variant that the config names."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +11,7 @@ from msgspec.structs import replace
 from simulator.config.loading import load_config, with_settings
 from simulator.config.plugins import policy_label
 from simulator.config.schema import Config
-from simulator.config.study_settings import CompareSettings, is_of_a_study, outer_keys_first
+from simulator.config.study_settings import CompareSettings, is_study_key, outer_keys_first
 from simulator.core.policy import Policy
 from workloads import InputError
 
@@ -23,6 +21,8 @@ PolicyChoice = str | Mapping[str, Any] | Policy
 
 @dataclass(frozen=True)
 class Variant:
+    """One of the set-ups that are compared."""
+
     name: str
     config: Config
     policy: PolicyChoice | None = None
@@ -32,7 +32,7 @@ class Variant:
 def make_variants(
     sources: Sequence[ConfigSource], policies: Sequence[PolicyChoice], settings: Mapping[str, Any]
 ) -> tuple[list[Variant], CompareSettings]:
-    """The variants, each named by what sets it apart, and the first config's `compare` section."""
+    """Return the variants, each named by what sets it apart, and the first config's `compare` section."""
     if policies and "policy" in settings:
         raise InputError("--set policy replaces every --policy, so they would have no effect. Remove one.")
     variants: list[Variant] = []
@@ -44,11 +44,11 @@ def make_variants(
             base = load_config(source, settings if policy is None else {"policy": spec, **settings})
             sections.append(base.compare)
             label = policy_label(policy) if len(policies) > 1 else ""
-            for own_name, config in _named_in(base, settings, policy is not None):
+            for own_name, config in _config_variants(base, settings, policy is not None):
                 name = ", ".join(filter(None, (source_name, label, own_name)))
                 if held is not None and config.policy != spec:
                     raise InputError(f"{spec} holds an object, which `policy.*` keys cannot change. Remove them.")
-                variants.append(Variant(_unused(name, variants), config, held))
+                variants.append(Variant(_unique_name(name, variants), config, held))
     if len(variants) < 2:
         raise InputError(
             "There is nothing to compare. Give --policy twice, two configs, or two `compare.variants` in the config; "
@@ -74,13 +74,13 @@ def _spec_and_object(policy: PolicyChoice | None) -> tuple[object, PolicyChoice 
         return f"<{policy_label(policy)}>", policy
 
 
-def _named_in(base: Config, settings: Mapping[str, Any], policy_given: bool) -> Iterator[tuple[str, Config]]:
+def _config_variants(base: Config, settings: Mapping[str, Any], policy_given: bool) -> Iterator[tuple[str, Config]]:
     bare = replace(base, compare=CompareSettings(), sweep={})
     for name, given in (base.compare.variants or {"": None}).items():
         changes = given or {}
         if policy_given and "policy" in changes:
             raise InputError(f"The variant {name!r} sets the policy, so --policy would have no effect. Remove one.")
-        for key in filter(is_of_a_study, changes):
+        for key in filter(is_study_key, changes):
             raise InputError(f"compare.variants.{name}: {key} does not affect a run. Remove it.")
         # A variant that replaces `policy` must not drop the `policy.depth` that was set for all.
         within = {key: value for key, value in settings.items() if key.startswith(tuple(f"{own}." for own in changes))}
@@ -90,7 +90,7 @@ def _named_in(base: Config, settings: Mapping[str, Any], policy_given: bool) -> 
             raise InputError(f"compare.variants.{name}: {error}") from None
 
 
-def _unused(name: str, variants: Sequence[Variant]) -> str:
+def _unique_name(name: str, variants: Sequence[Variant]) -> str:
     taken = {variant.name for variant in variants}
     candidates = [name, *(f"{name} ({number})" for number in range(2, len(variants) + 2))]
     return next(candidate for candidate in candidates if candidate not in taken)

@@ -4,8 +4,6 @@ A Dask worker hands each point to a process of its own, as a local sweep does. S
 a point that crashes takes no Dask worker with it, and every sweep starts from freshly imported code.
 """
 
-from __future__ import annotations
-
 import logging
 import tempfile
 import threading
@@ -31,7 +29,7 @@ _idle_lock = threading.Lock()
 
 
 def on_dask(tasks: Sequence[Task], cluster: Any) -> Generator[tuple[Task, Outcome | WorkerLostError], None, None]:
-    """Each task with its outcome, as they finish. `cluster` is a scheduler's address, a cluster or a client."""
+    """Yield each task with its outcome, as they finish. `cluster` is a scheduler's address, a cluster or a client."""
     sweep_id = uuid.uuid4().hex
     with _connected(cluster) as client:
         from distributed import as_completed
@@ -72,7 +70,7 @@ def _connected(cluster: Any) -> Iterator[Any]:
 
 
 def _ship(client: Any, path: str) -> Any:
-    """As a task, which the scheduler can repeat. Scattered data would die with the worker that holds it."""
+    """Send a file as a task, which the scheduler can repeat. Scattered data would die with its worker."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
         return client.submit(bytes, Path(path).read_bytes(), key=f"schedsim-file-{uuid.uuid4().hex}")

@@ -1,7 +1,5 @@
 """The points of a config's `sweep` section."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Collection, Mapping, Sequence
@@ -16,17 +14,19 @@ from simulator.config.schema import Config
 from simulator.config.study_settings import (
     CheckSettings,
     CompareSettings,
-    is_of_a_study,
+    is_study_key,
     outer_keys_first,
     plain_data,
 )
 from simulator.studies.tables import Row, is_number
 from workloads import InputError
 
-_MOST_POINTS = 100_000
+_MAX_POINTS = 100_000
 
 
 class Point(NamedTuple):
+    """One combination of the swept values."""
+
     labels: Row
     """Its value of each swept key, as the table shows it."""
     config: Row | InputError
@@ -34,7 +34,7 @@ class Point(NamedTuple):
 
 
 def load_grid(source: str | Path | Mapping[str, Any], settings: Mapping[str, Any]) -> Config:
-    """The config with `settings` applied. In `sweep.cluster.scale`, all that follows `sweep.` is the key to sweep."""
+    """Load the config with `settings`. In `sweep.cluster.scale`, all that follows `sweep.` is the key to sweep."""
     settings = plain_data(settings)
     axes = {key.removeprefix("sweep."): values for key, values in settings.items() if key.startswith("sweep.")}
     others = {key: value for key, value in settings.items() if not key.startswith("sweep.")}
@@ -45,7 +45,7 @@ def load_grid(source: str | Path | Mapping[str, Any], settings: Mapping[str, Any
 
 
 def grid_points(config: Config, fixed: Collection[str] = ()) -> list[Point]:
-    """Every combination, with the last key varying fastest. `fixed` are the keys that the user set for all points."""
+    """Return every combination, the last key varying fastest. `fixed` are the keys set for all points."""
     _check_grid(config.sweep, fixed)
     base = replace(config, sweep={}, compare=CompareSettings(), check=CheckSettings())
     axes = [list(zip(_labels(key, values), values, strict=True)) for key, values in config.sweep.items()]
@@ -65,12 +65,12 @@ def _check_grid(grid: dict[str, tuple[Any, ...]], fixed: Collection[str]) -> Non
     for key, values in grid.items():
         if not values:
             raise InputError(f"sweep.{key}: the list is empty. Give it values, or remove it.")
-        if is_of_a_study(key):
+        if is_study_key(key):
             raise InputError(f"sweep.{key}: this key does not affect a run. Remove it.")
         for lost in (name for name in fixed if f"{name}.".startswith(f"{key}.")):
             raise InputError(f"The config sweeps {key}, so setting {lost} would have no effect. Remove one of them.")
-    if (count := math.prod(map(len, grid.values()))) > _MOST_POINTS:
-        raise InputError(f"sweep: the grid has {count:,} points, and the most is {_MOST_POINTS:,}. Split it.")
+    if (count := math.prod(map(len, grid.values()))) > _MAX_POINTS:
+        raise InputError(f"sweep: the grid has {count:,} points, and the most is {_MAX_POINTS:,}. Split it.")
 
 
 def _labels(key: str, values: Sequence[Any]) -> list[Any]:

@@ -1,7 +1,5 @@
 """Everything that a point's result depends on, as digests: its files, and the code that runs it."""
 
-from __future__ import annotations
-
 import hashlib
 import importlib.util
 import json
@@ -9,7 +7,6 @@ import os
 import stat
 import sys
 import sysconfig
-from collections.abc import Iterator, Mapping
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -29,10 +26,12 @@ _NOT_MODEL = ("simulator/cli/", "simulator/report/", "simulator/configs/")
 
 
 def digest_of(data: object) -> str:
+    """Return the SHA-256 of plain data."""
     return hashlib.sha256(json.dumps(data, default=str).encode()).hexdigest()
 
 
 def file_digest(path: str) -> str:
+    """Return the SHA-256 of a regular file, which is read again only if it has changed."""
     try:
         if not stat.S_ISREG(Path(path).stat().st_mode):
             raise InputError(f"{path} is not a plain file, and a sweep reads it more than once. Save it to one.")
@@ -42,7 +41,7 @@ def file_digest(path: str) -> str:
 
 
 def _stamp(path: str) -> Stamp | None:
-    """It changes with every write, even one that restores the size and the time of modification."""
+    """Return a value that changes with every write, even one that restores the size and the mtime."""
     try:
         status = Path(path).stat()
     except OSError:
@@ -56,8 +55,8 @@ def _content_digest(path: str, stamp: Stamp | None) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
-def named_files(config: Row) -> dict[str, str]:
-    """The digest of each file that a config names, or that its slurm.conf includes, by path."""
+def input_digests(config: Row) -> dict[str, str]:
+    """Return the digest of each file that a config names, or that its slurm.conf includes, by path."""
     found: dict[str, str] = {}
     map_paths(config, lambda path: found.setdefault(path, file_digest(path)))
     if conf := config.get("slurm", {}).get("conf"):
@@ -66,23 +65,15 @@ def named_files(config: Row) -> dict[str, str]:
     return found
 
 
-def packages_behind(config: Row) -> list[str]:
-    """The packages of schedsim itself, and those of the installed policies that the config names."""
-    named = set(_texts(config["policy"]))
-    entries = [e for e in installed_policies().values() if e.name in named or (e.dist and e.dist.name == "schedsim")]
+def required_packages(config: Row) -> list[str]:
+    """Return the packages of schedsim itself, and of the installed policies that the config names."""
+    policy, installed = json.dumps(config["policy"]), installed_policies().values()
+    entries = [e for e in installed if json.dumps(e.name) in policy or (e.dist and e.dist.name == "schedsim")]
     return sorted({"simulator", "workloads", *(entry.module.partition(".")[0] for entry in entries)})
 
 
-def _texts(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, Mapping | list):
-        for item in value.values() if isinstance(value, Mapping) else value:
-            yield from _texts(item)
-
-
 def package_digest(name: str) -> str:
-    """Of a top-level package's or module's source, wherever it is installed."""
+    """Return a digest of a top-level package's or module's source, wherever it is installed."""
     sources = {
         path.relative_to(root.parent).as_posix(): path
         for root in _package_roots(name)
@@ -116,17 +107,17 @@ class OpenedFiles:
         sys.addaudithook(self._on_event)
 
     def ignore(self, files: list[str], packages: list[str]) -> None:
-        """These are accounted for elsewhere."""
+        """Leave out these files and packages, whose digests are in the task."""
         self._ignored |= {*files, *(str(root) for name in packages for root in _package_roots(name))}
 
     def digests(self) -> dict[str, str] | None:
         """By path, for all that was read since the process began. None if a file has changed since it was read."""
-        own = {path: stamp for path, stamp in list(self._stamps.items()) if self._is_users(Path(path))}
+        own = {path: stamp for path, stamp in list(self._stamps.items()) if self._is_user_file(Path(path))}
         if any(_stamp(path) != stamp for path, stamp in own.items()):
             return None
         return {path: file_digest(path) for path in own if Path(path).is_file()}
 
-    def _is_users(self, path: Path) -> bool:
+    def _is_user_file(self, path: Path) -> bool:
         if {"site-packages", "dist-packages", "zoneinfo", "__pycache__"}.intersection(path.parts):
             return False
         return {str(path), *map(str, path.parents)}.isdisjoint([*self._ignored, *self._installed])

@@ -1,7 +1,5 @@
 """One point's run, as a worker carries it out."""
 
-from __future__ import annotations
-
 import json
 from functools import cache
 
@@ -14,7 +12,7 @@ from simulator.runs.result import Result
 from simulator.runs.run import prepare, run_scenario
 from simulator.runs.sources import read_workload
 from simulator.studies.sweep.inputs import OpenedFiles, digest_of, environment, file_digest, package_digest
-from simulator.studies.tables import Row, figures_of, warnings_about_the_record
+from simulator.studies.tables import Row, fidelity_warnings, metrics_of
 from workloads import InputError, Workload
 
 
@@ -29,7 +27,7 @@ class Task(msgspec.Struct, frozen=True):
 
     @property
     def fingerprint(self) -> str:
-        """Tasks with the same one have the same result, as long as the other files that they read stay the same."""
+        """A digest that is equal for tasks with the same result, as long as `Outcome.also_read` is unchanged."""
         return digest_of([self.config, self.files, self.packages, environment()])
 
 
@@ -37,12 +35,12 @@ class Outcome(msgspec.Struct, frozen=True):
     """What the table needs of a run."""
 
     error: str = ""
-    figures: dict[str, int | float | None] = {}
+    metrics: dict[str, int | float | None] = {}
     counts: dict[str, int] = {}
     """The jobs that were skipped, rejected or noted, by reason."""
     assumed: list[str] = []
     warnings: list[str] = []
-    unlike_the_record: bool = False
+    differs_from_log: bool = False
     """It stands for the warnings that say so, which would differ in each point."""
     also_read: dict[str, str] | None = None
     """The digests of the files that it read and the config does not name. None if the outcome must not be reused."""
@@ -54,7 +52,7 @@ _last_log: dict[str, Workload] = {}
 
 
 def run_point(task: Task) -> Outcome:
-    """A failed run is an outcome too. It raises only if the inputs are not those that the sweep began with."""
+    """Run a task. A failed run is an outcome too; this raises only if an input changed during the sweep."""
     opened = _opened_files()
     opened.ignore([task.copies.get(path, path) for path in task.files], list(task.packages))
     _check_inputs(task)
@@ -63,7 +61,7 @@ def run_point(task: Task) -> Outcome:
         outcome = _outcome(run_scenario(prepare(config, _log(task, config))), task)
     except (Exception, SystemExit) as error:
         text = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
-        outcome = Outcome(error=_with_own_paths(text, task))
+        outcome = Outcome(error=_client_paths(text, task))
     _check_inputs(task)
     return outcome if outcome.error else replace(outcome, also_read=opened.digests())
 
@@ -93,18 +91,18 @@ def _log(task: Task, config: Config) -> Workload | None:
 
 
 def _outcome(result: Result, task: Task) -> Outcome:
-    summary, about_the_record = result.summary, warnings_about_the_record(result)
+    summary, expected = result.summary, fidelity_warnings(result)
     fates = {"skipped": "skipped", "rejected": "rejected", "notes": "noted"}
     return Outcome(
-        figures=json.loads(json.dumps(figures_of(summary))),  # a policy's figure may be a NumPy float
+        metrics=json.loads(json.dumps(metrics_of(summary))),  # a policy's figure may be a NumPy float
         counts={f"{fate}: {why}": count for key, fate in fates.items() for why, count in summary[key].items()},
-        assumed=[_with_own_paths(line, task) for line in summary["assumed"]],
-        warnings=[_with_own_paths(line, task) for line in summary["warnings"] if line not in about_the_record],
-        unlike_the_record=bool(about_the_record),
+        assumed=[_client_paths(line, task) for line in summary["assumed"]],
+        warnings=[_client_paths(line, task) for line in dict.fromkeys(summary["warnings"]) if line not in expected],
+        differs_from_log=bool(expected),
     )
 
 
-def _with_own_paths(text: str, task: Task) -> str:
+def _client_paths(text: str, task: Task) -> str:
     for path, copy in task.copies.items():
         text = text.replace(copy, path)
     return text

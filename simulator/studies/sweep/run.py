@@ -1,7 +1,5 @@
 """Runs a sweep."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import closing
 from functools import cache
@@ -12,7 +10,7 @@ from simulator.config.schema import Config
 from simulator.core.engine import Progress
 from simulator.studies.sweep.finding import assumptions, cautions, describe_point, finding
 from simulator.studies.sweep.grid import Point, grid_points, load_grid
-from simulator.studies.sweep.inputs import named_files, package_digest, packages_behind
+from simulator.studies.sweep.inputs import input_digests, package_digest, required_packages
 from simulator.studies.sweep.point import Outcome, Task, run_point
 from simulator.studies.sweep.result import Sweep
 from simulator.studies.sweep.store import PointStore
@@ -65,10 +63,10 @@ def _plan(point: Point, digest: Callable[[str], str]) -> Task | Outcome:
     if isinstance(point.config, InputError):
         return Outcome(str(point.config))
     try:
-        files = named_files(point.config)
+        packages = {name: digest(name) for name in required_packages(point.config)}
+        return Task(point.config, input_digests(point.config), packages)
     except InputError as error:
         return Outcome(str(error))
-    return Task(point.config, files, {name: digest(name) for name in packages_behind(point.config)})
 
 
 def _execute(
@@ -86,8 +84,8 @@ def _assemble(config: Config, points: Sequence[Point], outcomes: Sequence[Outcom
     ran = [(labels, outcome) for labels, outcome in labelled if not outcome.error]
     if not ran:
         raise InputError(f"Every point failed. The first, {describe_point(points[0].labels)}: {outcomes[0].error}")
-    metrics = dict.fromkeys(name for _, outcome in ran for name, value in outcome.figures.items() if value is not None)
-    rows = [outcome.figures | labels | {"error": outcome.error} for labels, outcome in labelled]
+    metrics = dict.fromkeys(name for _, outcome in ran for name, value in outcome.metrics.items() if value is not None)
+    rows = [outcome.metrics | labels | {"error": outcome.error} for labels, outcome in labelled]
     return Sweep(
         finding=finding(ran, len(points)),
         keys=list(config.sweep),

@@ -9,7 +9,7 @@ from scipy import stats
 
 from simulator import Policy, simulate
 from simulator.config.examples import example_config
-from simulator.studies.compare.paired import Paired, largest_credible_p
+from simulator.studies.compare.paired import Paired, benjamini_hochberg
 from simulator.studies.compare.replications import Draw, Replicator
 from simulator.studies.compare.result import load_comparison
 from simulator.studies.compare.run import compare
@@ -48,7 +48,7 @@ def test_intervals_are_scipys():
 
 def test_groups_are_judged_as_by_scipys_false_discovery_control():
     p_values = np.random.default_rng(1).random(60) ** 3
-    credible = p_values <= largest_credible_p(p_values.tolist(), 0.05)
+    credible = p_values <= benjamini_hochberg(p_values.tolist(), 0.05)
     assert credible.tolist() == (stats.false_discovery_control(p_values) <= 0.05).tolist()
     assert 0 < credible.sum() < (p_values <= 0.05).sum()
 

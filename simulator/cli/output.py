@@ -1,0 +1,53 @@
+"""Where a command's results go: a folder with a report, and the terminal or one JSON document."""
+
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+
+import click
+
+from simulator.cli.run_options import Command
+from simulator.core.engine import Progress
+from simulator.display.terminal import print_line, progress_bar
+from simulator.runs.folders import writing_folder
+from simulator.runs.result import Result, write_result
+from simulator.studies.study import Study, write_study
+
+FOLDER = click.Path(file_okay=False, path_type=Path)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+
+
+def folder_options(default: str) -> Command:
+    """Return a decorator that adds --out and --no-report."""
+    out = click.option("--out", type=FOLDER, metavar="DIR", help=f"Default: results/{default}.")
+    no_report = click.option("--no-report", is_flag=True, help="Write no plots or report.")
+    return lambda command: out(no_report(command))
+
+
+def default_folder(*names: str) -> Path:
+    """Return a folder under results/ whose name is safe, whatever is in `names`."""
+    return Path("results") / (re.sub(r"[^A-Za-z0-9_]+", "-", "-".join(names)).strip("-")[:100] or "run")
+
+
+@contextmanager
+def simulating(label: str) -> Iterator[Progress]:
+    """Show a progress bar, and keep what a policy prints out of the command's own output."""
+    with progress_bar(label) as progress, redirect_stdout(sys.stderr):
+        yield progress
+
+
+def save(result: Result | Study, out: Path, no_report: bool) -> None:
+    """Write the result folder all at once, with the report and its plots unless `no_report`."""
+    with writing_folder(out) as draft:
+        write_result(result, draft) if isinstance(result, Result) else write_study(result, draft)
+        if not no_report:
+            from simulator.report.public import _page
+
+            _page(result).write(draft)
+
+
+def print_location(out: Path, no_report: bool) -> None:
+    """Say where the results were saved."""
+    print_line(f"Results are in {out}" + ("." if no_report else f"; open {out / 'report.html'}."))
