@@ -6,6 +6,7 @@ import msgspec
 
 from simulator.cluster.demand import Limits
 from simulator.cluster.machine import Cluster
+from simulator.config.slurm.files import SlurmFiles
 from simulator.config.study_settings import CheckSettings, CompareSettings
 from simulator.metrics.drain import DrainSettings
 from workloads import InputError
@@ -30,15 +31,6 @@ class WorkloadSettings(Settings, frozen=True):
     def __post_init__(self) -> None:
         if sum(source is not None for source in (self.trace, self.generate, self.jobs)) > 1:
             raise InputError("give only one of `trace`, `generate` and `jobs`")
-
-
-class SlurmFiles(Settings, frozen=True):
-    """A site's slurm.conf, and sacctmgr's dumps."""
-
-    conf: str | None = None
-    assoc: str | None = None
-    qos: str | None = None
-    reservations: str | None = None
 
 
 class WindowSettings(Settings, frozen=True):
