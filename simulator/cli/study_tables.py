@@ -1,8 +1,9 @@
 """Checks, comparisons and sweeps, for the terminal."""
 
 from simulator.cli.summary_tables import print_report_table
+from simulator.display.metrics import Catalog
 from simulator.display.terminal import print_line, print_table, print_warning
-from simulator.display.wording import figure_label, format_figure, key_labels
+from simulator.display.wording import key_labels
 from simulator.report.comparison_tables import accounts_of_jobs, difference_table, group_tables
 from simulator.studies.check.result import Check
 from simulator.studies.compare.result import Comparison
@@ -51,16 +52,16 @@ def print_comparison(comparison: Comparison) -> None:
 
 def print_sweep(result: Sweep) -> None:
     """Print the first points, and the finding."""
-    points = rows_of(result.table[:_MAX_ROWS])
+    points, catalog = rows_of(result.table[:_MAX_ROWS]), Catalog.of()
     rows = [
         (
             *(point[key] for key in result.keys),
-            *("failed" if point["error"] else format_figure(metric, point[metric]) for metric in _METRICS),
+            *("failed" if point["error"] else catalog.format(metric, point[metric]) for metric in _METRICS),
         )
         for point in points
     ]
     title = f"The first {len(rows)} of {len(result.table):,} points" if len(rows) < len(result.table) else "All points"
-    header = (*key_labels(result.keys).values(), *map(figure_label, _METRICS))
+    header = (*key_labels(result.keys).values(), *map(catalog.label, _METRICS))
     print_table(title, header, rows, text_columns=len(result.keys))
     for line in result.assumed:
         print_line(line)

@@ -6,7 +6,7 @@ import msgspec
 
 from simulator.cluster.demand import Limits
 from simulator.cluster.machine import Cluster
-from simulator.config.slurm.files import SlurmFiles
+from simulator.config.slurm.files import SlurmFiles as SlurmFiles
 from simulator.config.study_settings import CheckSettings, CompareSettings
 from simulator.metrics.drain import DrainSettings
 from workloads import InputError

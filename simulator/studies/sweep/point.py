@@ -42,6 +42,7 @@ class Outcome(msgspec.Struct, frozen=True):
     warnings: list[str] = []
     differs_from_log: bool = False
     """It stands for the warnings that say so, which would differ in each point."""
+    declared_metrics: dict[str, dict[str, str]] = {}
     also_read: dict[str, str] | None = None
     """The digests of the files that it read and the config does not name. None if the outcome must not be reused."""
 
@@ -99,6 +100,7 @@ def _outcome(result: Result, task: Task) -> Outcome:
         assumed=[_client_paths(line, task) for line in summary["assumed"]],
         warnings=[_client_paths(line, task) for line in dict.fromkeys(summary["warnings"]) if line not in expected],
         differs_from_log=bool(expected),
+        declared_metrics=summary.get("declared_metrics", {}),
     )
 
 

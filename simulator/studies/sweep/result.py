@@ -28,6 +28,8 @@ class Sweep(Study):
     config: Mapping[str, Any]
     reused: int = field(default=0, compare=False)
     """How many points came from an earlier sweep. It is not stored, so that the files do not depend on it."""
+    declared_metrics: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """The unit and label of each metric that a policy or a model declared."""
 
     @property
     def metrics(self) -> list[str]:

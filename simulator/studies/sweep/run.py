@@ -94,4 +94,5 @@ def _assemble(config: Config, points: Sequence[Point], outcomes: Sequence[Outcom
         assumed=assumptions(ran),
         warnings=list(cautions(ran)),
         reused=reused,
+        declared_metrics={key: one for _, outcome in ran for key, one in outcome.declared_metrics.items()},
     )
