@@ -14,9 +14,6 @@ class Study:
     """A study's result. Its files are named after the subclass, as in sweep.json."""
 
     finding: str
-    assumed: list[str]
-    """What was skipped or assumed, and what any intervals do not cover."""
-    warnings: list[str]
     _tables: ClassVar[Mapping[str, Sequence[str] | None]]
     """The fields that are data frames, with their columns where those are fixed."""
 

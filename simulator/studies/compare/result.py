@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -43,6 +43,9 @@ class Comparison(Study):
     """Each variant's summary on the workload as it was given, without the breakdowns by group."""
     configs: Mapping[str, Mapping[str, Any]]
     """Each variant's resolved config."""
+    assumed: list[str] = field(default_factory=list)
+    """How the intervals were made, and what they do not cover."""
+    warnings: list[str] = field(default_factory=list)
 
 
 def load_comparison(folder: str | Path) -> Comparison:

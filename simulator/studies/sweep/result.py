@@ -26,6 +26,9 @@ class Sweep(Study):
     A key's column holds numbers if all its values are, and else text. `error` is empty unless the point failed.
     """
     config: Mapping[str, Any]
+    assumed: list[str]
+    """What the points skipped, rejected or assumed."""
+    warnings: list[str]
     reused: int = field(default=0, compare=False)
     """How many points came from an earlier sweep. It is not stored, so that the files do not depend on it."""
     declared_metrics: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
