@@ -15,13 +15,14 @@ from .config.options import (
 )
 from .config.plugins import make_policy as make_policy
 from .core.errors import AuditError as AuditError, PolicyError as PolicyError
+from .core.metric import Metric as Metric
 from .core.planner import Planner as Planner
 from .core.policy import Layer as Layer, Order as Order, Policy as Policy
 from .core.schedule import Schedule as Schedule
 from .core.slowdown import Slowdown as Slowdown
 from .core.system import SystemView as SystemView
 from .core.views import JobView as JobView, RunView as RunView
-from .report.public import figures as figures, write_report as write_report
+from .report.public import figures as figures, plots as plots, write_report as write_report
 from .runs.result import Result as Result, load_result as load_result
 from .runs.run import run as run, simulate as simulate
 from .studies.check.result import Check as Check

@@ -39,7 +39,8 @@ def described(label, value):
             yield f"{label}({parameter.name}{'=' if parameter.kind is parameter.KEYWORD_ONLY else f' at {position}'})"
     elif inspect.isclass(value) and not issubclass(value, Exception):
         fields = [field.name for field in dataclasses.fields(value)] if dataclasses.is_dataclass(value) else []
-        for name in sorted({*dir(value), *fields, *inspect.get_annotations(value)} - INTERNAL_MEMBERS):
+        inherited = set(dir(str)) if issubclass(value, str) else set()
+        for name in sorted({*dir(value), *fields, *inspect.get_annotations(value)} - INTERNAL_MEMBERS - inherited):
             if not name.startswith("_") or (name == "__init__" and value.__name__ in MADE_BY_USERS):
                 yield from described(f"{label}.{name}", getattr(value, name, None))
 

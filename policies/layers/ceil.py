@@ -15,7 +15,7 @@ from policies.layers.stack import find_in
 from policies.queueing.classic import wfp
 from policies.summaries import mean_or_none, submitted_in_window
 from policies.units import DAY
-from simulator import Duration, JobView, Layer, Policy, Schedule, Share, SystemView
+from simulator import Duration, JobView, Layer, Metric, Policy, Schedule, Share, SystemView
 from workloads import InputError
 
 Ceiling = Annotated[float, msgspec.Meta(gt=0, le=1)]
@@ -128,12 +128,14 @@ class Ceil(Layer):
             "postponable_jobs": int(patient.sum()),
             "postponed_jobs": len(held),
             **{f"released_{condition}": conditions[condition] for condition in _CONDITIONS},
-            "mean_postponed_time": mean_or_none(np.array([time for _, time in held])),
-            "mean_wait": mean_or_none(wait),
-            "mean_postponable_wait": mean_or_none(wait[patient]),
-            "mean_urgent_wait": mean_or_none(wait[~patient]),
-            "mean_user_wait": mean_or_none(user_wait),
-            "mean_user_slowdown": mean_or_none(np.maximum(1.0, (user_wait + run) / np.maximum(run, _SLOWDOWN_BOUND))),
+            Metric("mean_postponed_time", "seconds"): mean_or_none(np.array([time for _, time in held])),
+            Metric("mean_wait", "seconds"): mean_or_none(wait),
+            Metric("mean_postponable_wait", "seconds"): mean_or_none(wait[patient]),
+            Metric("mean_urgent_wait", "seconds"): mean_or_none(wait[~patient]),
+            Metric("mean_user_wait", "seconds"): mean_or_none(user_wait),
+            "mean_user_slowdown": mean_or_none(
+                np.maximum(1.0, (user_wait + run) / np.maximum(run, _SLOWDOWN_BOUND))
+            ),
         }
         return {**super().summarize(schedule), "ceil": figures}
 

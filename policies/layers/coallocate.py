@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from policies.units import HOUR
-from simulator import Column, JobView, Policy, Schedule, SystemView
+from simulator import Column, JobView, Metric, Policy, Schedule, SystemView
 from workloads import InputError
 
 
@@ -56,7 +56,7 @@ class Coallocate(Policy):
         warnings = [f"{self._alone:,} parts ran without the others, which were rejected or not interrupted."]
         section = {
             "jobs": len(self._waits),
-            "mean_wait": float(np.mean(self._waits)) if self._waits else None,
+            Metric("mean_wait", "seconds"): float(np.mean(self._waits)) if self._waits else None,
             "wasted_node_hours": self._wasted / HOUR,
             "warnings": warnings if self._alone else [],
         }

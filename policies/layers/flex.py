@@ -15,7 +15,7 @@ from policies.pilots.pilot import Pilot
 from policies.queueing.classic import easy
 from policies.summaries import mean_or_none, submitted_in_window
 from policies.units import HOUR, MINUTE
-from simulator import Column, Count, Duration, JobView, Layer, Policy, Schedule, SystemView
+from simulator import Column, Count, Duration, JobView, Layer, Metric, Policy, Schedule, SystemView
 from workloads import InputError
 
 _REASON = "flex"
@@ -160,9 +160,9 @@ def _job_figures(schedule: Schedule, is_flex: Column) -> dict[str, Any]:
         "promotions": int(np.sum(attempts & ~granted)),
         "checkpoints": int(np.sum(schedule["state"][attempts] == "checkpointed")),
         "cut_short": int(np.sum(schedule["state"][last[flex]] == "timeout")),
-        "mean_regular_wait": mean_or_none(wait[~flex]),
-        "mean_flex_wait": mean_or_none(wait[flex]),
-        "mean_flex_turnaround_time": mean_or_none((schedule["end"][last] - submit)[flex]),
+        Metric("mean_regular_wait", "seconds"): mean_or_none(wait[~flex]),
+        Metric("mean_flex_wait", "seconds"): mean_or_none(wait[flex]),
+        Metric("mean_flex_turnaround_time", "seconds"): mean_or_none((schedule["end"][last] - submit)[flex]),
     }
 
 
@@ -180,5 +180,5 @@ def _work_figures(schedule: Schedule, is_flex: Column, charge: float) -> dict[st
         "overhead_node_hours": float((held - useful)[is_flex & ~interrupted].sum()),
         "interrupted_node_hours": float(held[is_flex & interrupted].sum()),
         "charged_node_hours": float(np.where(schedule["reason"] == _REASON, charge * held, held)[is_flex].sum()),
-        "useful_utilization": float(useful.sum() / offered) if offered else 0.0,
+        Metric("useful_utilization", "share"): float(useful.sum() / offered) if offered else 0.0,
     }

@@ -1,5 +1,7 @@
 """Queue orders: the job with the lowest key goes first."""
 
+from difflib import get_close_matches
+
 from simulator import JobView, Order
 from workloads import InputError
 
@@ -45,5 +47,7 @@ def find_order(order: str | Order) -> Order:
     if callable(order):
         return order
     if not isinstance(order, str) or order not in _BY_NAME:
-        raise InputError(f"Unknown queue order {order!r}. Choose from {', '.join(_BY_NAME)}, or give FILE.py:function.")
+        near = get_close_matches(str(order), _BY_NAME, n=1)
+        advice = f"Did you mean {near[0]!r}?" if near else f"Choose from: {', '.join(_BY_NAME)}."
+        raise InputError(f"Unknown queue order {order!r}. {advice} Or give FILE.py:function.")
     return _BY_NAME[order]

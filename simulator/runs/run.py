@@ -20,6 +20,7 @@ from simulator.config.loading import load_config, with_settings
 from simulator.config.plugins import make_policy, make_slowdowns, policy_label
 from simulator.config.schema import Config, SlurmFiles
 from simulator.core.engine import Progress
+from simulator.core.metric import Metric
 from simulator.core.policy import Policy
 from simulator.core.schedule import Schedule
 from simulator.core.slowdown import Slowdown
@@ -97,7 +98,7 @@ def prepare(config: Config, workload: Workload | None = None) -> Scenario:
     source = read_workload(config.workload, config.seed) if workload is None else workload
     assumed: list[str] = []
     if config.slurm != SlurmFiles():
-        from simulator.config.slurm_site import apply_slurm_files
+        from simulator.config.slurm.site import apply_slurm_files
 
         config, source, assumed = apply_slurm_files(config, source)
     # The machine is read from the log as recorded: a transform must not shrink it.
@@ -210,7 +211,9 @@ def _add_sections(summary: dict[str, Any], sections: Mapping[str, Mapping[str, A
                 f"The summary's section {name!r} is written twice. Use only one policy or model that writes it."
             )
         summary["warnings"] += section.get("warnings", [])
-        summary[name] = {key: value for key, value in section.items() if key != "warnings"}
+        summary[name] = {str(key): value for key, value in section.items() if key != "warnings"}
+        if declared := {f"{name}.{key}": dict(vars(key)) for key in section if isinstance(key, Metric)}:
+            summary.setdefault("declared_metrics", {}).update(declared)
 
 
 def _holds_objects(spec: object) -> bool:

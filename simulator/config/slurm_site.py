@@ -1,1 +1,0 @@
-from simulator.config.slurm.site import apply_slurm_files as apply_slurm_files
