@@ -1,4 +1,4 @@
-"""ALICE's oversubscription: whole-node pilots run extra jobs on the CPU that their payloads leave idle."""
+"""ALICE's oversubscription: whole-node pilots run opportunistic jobs on the CPU that payloads leave idle."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import msgspec
 import numpy as np
 
-from policies.pilots.metrics import alice_figures
+from policies.pilots.metrics import alice_metrics
 from policies.pilots.pilot import Pilot, Windows, likely_jobs, request_of, try_start
 from policies.queueing import orders
 from policies.queueing.job_queue import JobQueue
@@ -24,8 +24,8 @@ _GB = 1024.0
 _ROUNDING = 1e-6
 
 
-def extra_pools(cluster: Cluster, ram_per_core: float, virtual_per_core: float) -> Column:
-    """For each node, how many more cores' worth of jobs its memory supports than it has."""
+def opportunistic_pools(cluster: Cluster, ram_per_core: float, virtual_per_core: float) -> Column:
+    """Return, for each node, how many more cores' worth of jobs its memory supports than it has."""
     ram, swap = cluster.per_node("memory"), cluster.per_node("swap")
     ram = np.where(np.isinf(ram), 0.0, ram)  # a node of unknown memory gets no pool
     supported = np.floor(np.minimum(ram / ram_per_core, (ram + swap) / virtual_per_core) + _ROUNDING)
@@ -33,7 +33,7 @@ def extra_pools(cluster: Cluster, ram_per_core: float, virtual_per_core: float) 
 
 
 class Alice(Pilot):
-    """Whole-node pilots that run extra, re-niced jobs on idle CPU, and preempt them when the node is saturated."""
+    """Whole-node pilots that run opportunistic, re-niced jobs on idle CPU, and preempt them at saturation."""
 
     uses_cpu_load = True
 
@@ -65,33 +65,33 @@ class Alice(Pilot):
     def begin(self, system: SystemView) -> None:
         super().begin(system)
         # By node, which is also a pilot's place.
-        self._pool = extra_pools(system.cluster, *self._memory_per_core)
+        self._pool = opportunistic_pools(system.cluster, *self._memory_per_core)
         self._pool_left = self._pool.copy()
         cores = system.cluster.per_node("cores")
         self._saturating_load = self._saturation * cores + _ROUNDING
         self._usable_cores = np.minimum(cores - self._system_cores + _ROUNDING, self._saturating_load)
         self._may_start_at = np.full(len(self._pool), inf)
         self._preempt_at = np.full(len(self._pool), inf)
-        self._extras_on: list[list[RunView]] = [[] for _ in self._pool]  # oldest first
+        self._opportunistic_on: list[list[RunView]] = [[] for _ in self._pool]  # oldest first
 
-        self._extras: dict[JobView, tuple[int, RunView]] = {}
+        self._opportunistic: dict[JobView, tuple[int, RunView]] = {}
         self._candidates = JobQueue(orders.submit, fixed=True)
         self._queues_seen: set[str] = set()
 
     def on_end(self, job: JobView) -> None:
         super().on_end(job)
-        if job in self._extras:
+        if job in self._opportunistic:
             self._forget(job)
 
     def schedule(self, system: SystemView) -> None:
         super().schedule(system)
         self._watch_load(system)
         for node in np.flatnonzero(self._preempt_at <= system.now).tolist():
-            while self._extras_on[node] and self._saturated(system)[node]:
+            while self._opportunistic_on[node] and self._saturated(system)[node]:
                 self._preempt_youngest(node, system)
         if len(self._candidates):
             for node in np.flatnonzero((self._may_start_at <= system.now) & (self._pool_left > 0)).tolist():
-                self._start_extras(node, system)
+                self._start_opportunistic(node, system)
         self._watch_load(system)
 
     def summarize(self, schedule: Schedule) -> Mapping[str, Mapping[str, Any]]:
@@ -105,25 +105,25 @@ class Alice(Pilot):
                 "No node has the memory for an extra job, so alice ran as `pilot` does. "
                 "Check `memory` and `swap` in cluster.groups."
             )
-        section = {"extra_pool": int(self._pool.sum()), **alice_figures(schedule), "warnings": warnings}
+        section = {"extra_pool": int(self._pool.sum()), **alice_metrics(schedule), "warnings": warnings}
         return {**super().summarize(schedule), "alice": section}
 
     def _enqueue(self, job: JobView, now: float) -> None:
         super()._enqueue(job, now)
         self._queues_seen.add(job.queue)
-        if self._may_be_extra(job):
+        if self._may_be_opportunistic(job):
             self._candidates.add(self._candidates.entry(job, now))
 
     def _dequeue(self, job: JobView) -> None:
         super()._dequeue(job)
-        if self._may_be_extra(job):
+        if self._may_be_opportunistic(job):
             self._candidates.remove(job)
 
-    def _may_be_extra(self, job: JobView) -> bool:
+    def _may_be_opportunistic(self, job: JobView) -> bool:
         return not job.exclusive and (not self._extra_queues or job.queue in self._extra_queues)
 
     def _on_expiry(self, place: int, system: SystemView) -> None:
-        while self._extras_on[place]:
+        while self._opportunistic_on[place]:
             self._preempt_youngest(place, system)
         self._may_start_at[place] = inf
 
@@ -148,7 +148,7 @@ class Alice(Pilot):
             if system.now + grace > system.now and begun.any():
                 system.wake_at(system.now + grace)
 
-    def _start_extras(self, node: int, system: SystemView) -> None:
+    def _start_opportunistic(self, node: int, system: SystemView) -> None:
         """A new job counts as fully busy. What it really leaves idle must last through another grace interval."""
         idle, due = float(self._idle(system)[node]), float(self._due[node])
         refused: dict[tuple[object, ...], float] = {}
@@ -164,18 +164,18 @@ class Alice(Pilot):
                 refused[request_of(job)] = job.limit
                 continue
             self._dequeue(job)
-            self._extras[job] = node, run
-            self._extras_on[node].append(run)
+            self._opportunistic[job] = node, run
+            self._opportunistic_on[node].append(run)
             self._pool_left[node] -= run.cores
             self._may_start_at[node] = inf
             idle -= run.cores
 
     def _preempt_youngest(self, node: int, system: SystemView) -> None:
-        job = self._extras_on[node][-1].job
+        job = self._opportunistic_on[node][-1].job
         system.preempt(job)
         self._forget(job)
 
     def _forget(self, job: JobView) -> None:
-        node, run = self._extras.pop(job)
-        self._extras_on[node].remove(run)
+        node, run = self._opportunistic.pop(job)
+        self._opportunistic_on[node].remove(run)
         self._pool_left[node] += run.cores

@@ -1,4 +1,4 @@
-"""The summary's sections on pilots and on ALICE's extra jobs. docs/studies/alice.md defines every key."""
+"""The summary's sections on pilots and on opportunistic jobs. docs/studies/alice.md defines every key."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -12,6 +12,8 @@ from simulator import Column, Schedule
 
 @dataclass
 class PilotRecord:
+    """One pilot's life."""
+
     cores: int
     start: float
     due: float
@@ -21,13 +23,18 @@ class PilotRecord:
     """Its regular payloads in the schedule, in the order in which they started."""
 
 
-def pilot_figures(pilots: Sequence[PilotRecord], schedule: Schedule) -> dict[str, Any]:
+def pilot_metrics(pilots: Sequence[PilotRecord], schedule: Schedule) -> dict[str, Any]:
+    """Return the section `pilots`."""
     start, end = _span(schedule)
     cores, launched, due, left = np.array([(pilot.cores, pilot.start, pilot.due, pilot.left) for pilot in pilots]).T
     lives = _lengths(launched, left, start, end)
     held = float(np.sum(cores * lives))
     busy = float(np.sum(schedule.slots * _lengths(schedule["start"], schedule["end"], start, end)))
-    lost = _idle_after_last_start(pilots, schedule)
+    # What pilots hold unused once they have started their last payload.
+    rows = np.concatenate([pilot.rows for pilot in pilots])
+    last_start = schedule["start"][[pilot.rows[-1] for pilot in pilots]]
+    tails = _lengths(np.repeat(last_start, [len(pilot.rows) for pilot in pilots]), schedule["end"][rows], start, end)
+    lost = max(0.0, float(cores @ _lengths(last_start, left, start, end) - schedule["cores"][rows] @ tails))
     return {
         "pilots": int(np.count_nonzero(lives)),
         "idle_share": _share(max(0.0, held - busy), held),
@@ -38,19 +45,8 @@ def pilot_figures(pilots: Sequence[PilotRecord], schedule: Schedule) -> dict[str
     }
 
 
-def _idle_after_last_start(pilots: Sequence[PilotRecord], schedule: Schedule) -> float:
-    """The core-seconds that pilots hold unused once they have started their last payload."""
-    start, end = _span(schedule)
-    rows = np.concatenate([pilot.rows for pilot in pilots])
-    owner = np.repeat(np.arange(len(pilots)), [len(pilot.rows) for pilot in pilots])
-    cores, left = np.array([(pilot.cores, pilot.left) for pilot in pilots]).T
-    last_start = schedule["start"][[pilot.rows[-1] for pilot in pilots]]
-    held = np.sum(cores * _lengths(last_start, left, start, end))
-    busy = np.sum(schedule["cores"][rows] * _lengths(last_start[owner], schedule["end"][rows], start, end))
-    return max(0.0, float(held - busy))
-
-
-def alice_figures(schedule: Schedule) -> dict[str, Any]:
+def alice_metrics(schedule: Schedule) -> dict[str, Any]:
+    """Return the section `alice`, in whose keys opportunistic jobs are `extra`."""
     start, end = _span(schedule)
     extra = schedule["extra"] if "extra" in schedule.columns else np.zeros(len(schedule), dtype=bool)
     cpu_time = _cpu_time(schedule)

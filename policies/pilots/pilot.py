@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from policies.pilots.metrics import PilotRecord, pilot_figures
+from policies.pilots.metrics import PilotRecord, pilot_metrics
 from policies.queueing import orders
 from policies.queueing.job_queue import Entry, JobQueue
 from policies.units import DAY
@@ -87,7 +87,7 @@ class Pilot(Policy):
         return None
 
     def summarize(self, schedule: Schedule) -> Mapping[str, Mapping[str, Any]]:
-        return {"pilots": pilot_figures(self._pilots, schedule)}
+        return {"pilots": pilot_metrics(self._pilots, schedule)}
 
     def _enqueue(self, job: JobView, now: float) -> None:
         self._queue.add(self._queue.entry(job, now))
@@ -171,7 +171,7 @@ class Pilot(Policy):
 
 
 def likely_jobs(queue: JobQueue, now: float, windows: Callable[[], Windows]) -> Iterator[JobView]:
-    """In queue order, the jobs that fit the windows, which shrink as the caller starts jobs and removes them.
+    """Yield, in queue order, the jobs that fit the windows, which shrink as the caller starts jobs.
 
     The front of a long queue usually fills the room. Only if it does not is the rest looked up, by size and limit.
     """
@@ -191,7 +191,7 @@ def likely_jobs(queue: JobQueue, now: float, windows: Callable[[], Windows]) -> 
 
 
 def request_of(job: JobView) -> tuple[object, ...]:
-    """All but the limit of what decides where a job can start."""
+    """Return all but the limit of what decides where a job can start."""
     return job.cores, job.memory if job.memory > 0 else 0, job.gpus, job.queue, job.features, job.user, job.exclusive
 
 

@@ -11,7 +11,7 @@ from math import fsum, inf
 import numpy as np
 
 from simulator.core.schedule import Schedule
-from simulator.metrics.drain_blocks import Reserved, distinct_reservations, slots_set_aside
+from simulator.metrics.drain_blocks import distinct_reservations, slots_set_aside
 from simulator.metrics.window import Window
 from workloads import InputError
 from workloads._common.settings import Duration, Positive, Settings
@@ -21,6 +21,8 @@ from workloads.table import Column
 
 
 class DrainSettings(Settings, frozen=True):
+    """The config's `metrics.drain`."""
+
     threshold: Positive | None = None
     """Normal use, in nodes; by default 95% of the machine."""
     large: Positive | None = None
@@ -52,6 +54,7 @@ class Load:
 
     @classmethod
     def of(cls, schedule: Schedule, slots_in_use: Usage, settings: DrainSettings) -> Load:
+        """Convert slots to nodes, and settle the defaults."""
         nodes = schedule.cluster.node_count
         threshold = settings.threshold or 95 * nodes / 100
         if threshold > nodes:
@@ -65,13 +68,12 @@ class Load:
         return cls(use, occupied, threshold, settings.large or nodes / 5, per_node)
 
     def shortfall(self, since: Column, until: Column) -> Column:
-        """The integral of the threshold minus the occupied nodes, in node-seconds."""
+        """Return the integral of the threshold minus the occupied nodes, in node-seconds."""
         held = self.occupied.area_until(until) - self.occupied.area_until(since)
-        lost: Column = np.maximum(0.0, self.threshold * (until - since) - held)
-        return lost
+        return np.asarray(np.maximum(0.0, self.threshold * (until - since) - held))
 
     def used(self, start: float, end: float) -> float:
-        """The node-seconds that jobs used."""
+        """Return the node-seconds that jobs used."""
         return float(self.use.area_until(end) - self.use.area_until(start))
 
 
@@ -80,7 +82,7 @@ class Drains:
     """One value for each start in the window, in order of time."""
 
     which: Column
-    """The large job's row in the schedule, or the reservation's place in `AllDrains.reserved`."""
+    """The large job's row in the schedule, or the reservation's place in `distinct_reservations`."""
     since: Column
     start: Column
     counted: Column
@@ -88,18 +90,15 @@ class Drains:
     node_seconds: Column
 
     def take(self, chosen: Column) -> Drains:
+        """Return the chosen drains."""
         return Drains(*(values[chosen] for values in vars(self).values()))
 
 
-@dataclass(frozen=True)
-class AllDrains:
-    jobs: Drains
-    reservations: Drains
-    reserved: list[Reserved]
+def find_drains(schedule: Schedule, load: Load, settings: DrainSettings, window: Window) -> tuple[Drains, Drains]:
+    """Return the drains of the large jobs, and of the reservations.
 
-
-def find_drains(schedule: Schedule, load: Load, settings: DrainSettings, window: Window) -> AllDrains:
-    """No two drains overlap. Of starts at one instant, a reservation bears the drain, or else the largest job."""
+    No two overlap. Of starts at one instant, a reservation bears the drain, or else the largest job.
+    """
     reserved, rows = distinct_reservations(schedule), _large_rows(schedule, load, settings)
     start = np.concatenate([[one.start for one in reserved], schedule["start"][rows]])
     order = np.argsort(start, kind="stable")
@@ -110,17 +109,18 @@ def find_drains(schedule: Schedule, load: Load, settings: DrainSettings, window:
     since = np.where(counted, np.maximum(_last_held(times, normal, start), earliest), start)
     drains = Drains(which, since, start, counted, load.shortfall(since, start))
     is_job, measured = order >= len(reserved), window.holds(start)
-    return AllDrains(drains.take(measured & is_job), drains.take(measured & ~is_job), reserved)
+    return drains.take(measured & is_job), drains.take(measured & ~is_job)
 
 
 def drain_loss(schedule: Schedule, use: Usage, settings: DrainSettings, window: Window) -> float:
-    """The large jobs' drop-off loss. `use` is in slots."""
+    """Return the large jobs' drop-off loss. `use` is in slots."""
     load = Load.of(schedule, use, settings)
-    drained = fsum(find_drains(schedule, load, settings, window).jobs.node_seconds / HOUR)
+    drained = fsum(find_drains(schedule, load, settings, window)[0].node_seconds / HOUR)
     return drop_off_loss(drained, load.used(*window.span(schedule)) / HOUR)
 
 
 def drop_off_loss(drained: float, used: float) -> float:
+    """Return the drain as a share of itself plus the use."""
     return drained / (drained + used) if drained else 0.0
 
 
@@ -145,5 +145,4 @@ def _large_rows(schedule: Schedule, load: Load, settings: DrainSettings) -> Colu
 def _last_held(times: Column, holds: Column, before: Column) -> Column:
     """When a condition, which `holds` from each of `times` to the next, last held before each of `before`."""
     until = np.maximum.accumulate(np.where(holds, np.append(times[1:], np.inf), -np.inf))
-    last: Column = np.minimum(before, np.append(-np.inf, until)[np.searchsorted(times, before)])
-    return last
+    return np.asarray(np.minimum(before, np.append(-np.inf, until)[np.searchsorted(times, before)]))

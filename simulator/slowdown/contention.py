@@ -6,7 +6,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, repeat
 from typing import Annotated, Any
 
 import msgspec
@@ -57,10 +57,10 @@ class Contention(Slowdown):
         if exposure is not None and exposure.factor != 1:
             self._delays[run.row] += (now - exposure.since) * (1 - 1 / exposure.factor)
 
-    def _felt(self, runs: Iterable[RunView], factors: Iterable[float], now: float) -> list[tuple[RunView, float]]:
+    def _apply_sensitivity(self, factors: Iterable[tuple[RunView, float]], now: float) -> list[tuple[RunView, float]]:
         """Weigh the network's factor for each run by the job's sensitivity, and return those that have changed."""
         changed = []
-        for run, full in zip(runs, factors, strict=False):
+        for run, full in factors:
             exposure = self._exposed.get(run)
             if exposure is not None and (factor := 1 + exposure.sensitivity * (full - 1)) != exposure.factor:
                 self._delays[run.row] += (now - exposure.since) * (1 - 1 / exposure.factor)
@@ -88,7 +88,7 @@ class Contention(Slowdown):
             warnings.append(
                 f"{killed:,} slowed jobs were killed unfinished, which flatters the waits and the makespan."
             )
-        figures = {
+        metrics = {
             "slowed_jobs": len(np.unique(schedule["job"][slowed])),
             "lost_node_hours": lost / HOUR,
             "lost_share": lost / held if held else 0.0,
@@ -96,13 +96,14 @@ class Contention(Slowdown):
             "killed_at_limit": killed,
             "warnings": warnings,
         }
-        return {self.section: figures}
+        return {self.section: metrics}
 
 
 class _ByUtilization(Contention):
     """One factor for the whole machine, from the share of its slots that are in use."""
 
     def factor_at(self, utilization: float) -> float:
+        """Return the factor of a fully sensitive job."""
         raise NotImplementedError
 
     def begin(self, cluster: Cluster, jobs: Workload, seed: int) -> None:
@@ -129,7 +130,7 @@ class _ByUtilization(Contention):
         if self._factor == before == 1:
             return ()
         runs = started if self._factor == before else self._exposed
-        return self._felt(runs, [self._factor] * len(runs), now)
+        return self._apply_sensitivity(zip(runs, repeat(self._factor)), now)
 
 
 class Threshold(_ByUtilization):

@@ -66,4 +66,4 @@ class Dragonfly(Contention):
         # A job's own traffic is already in its run time.
         loads = np.array(list(self._loads.values()))
         met = (np.array(list(self._outbound.values())) * (loads.sum(axis=0) - loads)).sum(axis=1)
-        return self._felt(self._loads, (1 + (self._worst - 1) * met).tolist(), now)
+        return self._apply_sensitivity(zip(self._loads, (1 + (self._worst - 1) * met).tolist(), strict=True), now)

@@ -10,6 +10,7 @@ which is fitted by least squares. The factor of the lowest band is 1.
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -52,6 +53,8 @@ class Band:
 
 @dataclass(frozen=True)
 class Estimate:
+    """The factor of each band, and the runs behind them."""
+
     bands: list[Band]
     by: tuple[str, ...]
     runs: int
@@ -60,17 +63,18 @@ class Estimate:
 
     @property
     def points(self) -> list[tuple[float, float]]:
-        """For the model `curve`, in which a full machine speeds no job up."""
+        """The points for the model `curve`, in which a full machine speeds no job up."""
         points = {round(band.utilization, 3): max(1.0, round(band.factor, 3)) for band in self.bands}
         return list(points.items())
 
     @property
     def shows_slowdown(self) -> bool:
+        """Whether the fullest band's interval lies above 1."""
         return self.bands[-1].low > 1 + 1e-6
 
 
 def estimate_curve(schedule: Schedule, by: Sequence[str] = (), edges: Sequence[float] = EDGES) -> Estimate:
-    """`by` names the columns that a job's repeats share. `edges` part the bands; one with few runs joins the next."""
+    """Fit the bands that `edges` part; one with few runs joins the next. A job's repeats share the columns `by`."""
     if not edges or not all(low < high for low, high in pairwise([0, *edges, 1])):
         raise InputError("--edges takes rising shares between 0 and 1, such as 0.5,0.8,0.95.")
     by = tuple(by) or _default_grouping(schedule)
@@ -101,8 +105,7 @@ def _default_grouping(schedule: Schedule) -> tuple[str, ...]:
 
 
 def _known(values: Column) -> Column:
-    known: Column = values != "" if values.dtype == object else ~np.isnan(values)
-    return known
+    return np.asarray(values != "" if values.dtype == object else ~np.isnan(values))
 
 
 def _groups(schedule: Schedule, by: Sequence[str]) -> Column:
@@ -123,13 +126,11 @@ def _repeated_runs(schedule: Schedule, group: Column) -> tuple[Column, Column, d
     """The rows that can be compared, their groups numbered from 0, and how many others there are by reason."""
     duration = schedule["end"] - schedule["start"]
     rows = np.arange(len(schedule))
-    left_out: dict[str, int] = {}
+    left_out: Counter[str] = Counter()
 
     def keep(mask: Column, reason: str) -> Column:
-        if not mask.all():
-            left_out[reason] = left_out.get(reason, 0) + int(np.sum(~mask))
-        kept: Column = rows[mask]
-        return kept
+        left_out[reason] += int(np.sum(~mask))
+        return np.asarray(rows[mask])
 
     whole = np.isin(schedule["state"], ("completed", "")) & (np.bincount(schedule["job"])[schedule["job"]] == 1)
     rows = keep(whole, "did not complete in one attempt")
@@ -137,18 +138,14 @@ def _repeated_runs(schedule: Schedule, group: Column) -> tuple[Column, Column, d
         rows = keep(~(duration >= schedule["limit"])[rows], "ran until its limit")
     rows = keep(duration[rows] >= _SHORTEST_RUN, "ran for under a minute")
     rows = keep(group[rows] >= 0, "its group is not known")
-    ratio = duration[rows] / _group_medians(duration[rows], group[rows])
+    counts = np.bincount(group[rows])
+    rising = duration[rows][np.lexsort((duration[rows], group[rows]))]
+    ratio = duration[rows] / rising[(np.cumsum(counts) - (counts + 1) // 2)[group[rows]]]  # over its group's median
     rows = keep(np.maximum(ratio, 1 / ratio) <= _WIDEST_SPREAD, "over twice or under half its group's median")
     rows = keep(np.bincount(group[rows])[group[rows]] >= _FEWEST_REPEATS, f"fewer than {_FEWEST_REPEATS} like runs")
     if not len(rows):
-        raise _too_little("no job was run repeatedly", left_out)
-    return rows, np.unique(group[rows], return_inverse=True)[1], left_out
-
-
-def _group_medians(values: Column, group: Column) -> Column:
-    counts = np.bincount(group)
-    medians: Column = values[np.lexsort((values, group))][(np.cumsum(counts) - (counts + 1) // 2)[group]]
-    return medians
+        raise _too_little("no job was run repeatedly", +left_out)
+    return rows, np.unique(group[rows], return_inverse=True)[1], dict(+left_out)
 
 
 def _exposure(utilization: Usage, edges: Sequence[float], start: Column, end: Column) -> tuple[Column, Column]:

@@ -10,16 +10,19 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from simulator.analyses.drain.tables import DrainAnalysis, measure_drains
+from simulator.analyses.drain.idle import idle_causes
+from simulator.analyses.drain.model import DrainAnalysis, measure_drains
+from simulator.analyses.drain.tables import print_drains, print_idle
 from simulator.analyses.explain.replay import stored_window
-from simulator.cluster.reservations import Block, resolve_series
+from simulator.cluster.reservations import resolve_series
 from simulator.config.loading import load_config, with_settings
 from simulator.config.schema import Config
 from simulator.core.schedule import Schedule, with_starts
+from simulator.display.terminal import print_json, print_warning, progress_bar
 from simulator.metrics.window import Window
-from simulator.runs.result import Result
-from simulator.runs.run import Scenario, measured_window, prepare
-from simulator.runs.sources import reading_notes
+from simulator.runs.result import Result, load_result
+from simulator.runs.run import measured_window, prepare
+from simulator.runs.sources import read_workload, reading_notes
 from workloads import InputError, Workload
 
 
@@ -31,7 +34,7 @@ def analyze_drains(
     users: Collection[str] = (),
     qos: Collection[str] = (),
 ) -> DrainAnalysis:
-    """What large jobs and reservations cost, in a run or in the schedule that a log records.
+    """Measure what large jobs and reservations cost, in a run or in the schedule that a log records.
 
     `settings` holds config keys, as for --set: {"metrics.drain.threshold": 9000}. A log also takes those of `cluster`,
     from there or from the file `config`. `users` and `qos` choose the large jobs to report.
@@ -50,6 +53,39 @@ def analyze_drains(
         raise InputError(f"Expected a Result or a Workload, not a {type(source).__name__}. Use read_trace on a log.")
     analysis = measure_drains(schedule, loaded.metrics.drain, window, _names(users), _names(qos))
     return replace_fields(analysis, summary=analysis.summary | {"notes": notes})
+
+
+def report_drains(
+    source: Path, settings: dict[str, Any], no_idle: bool, top: int, plot: Path | None, as_json: bool, **options: Any
+) -> None:
+    """Run `schedsim drain` on a log or a result folder. `options` are those of `analyze_drains`."""
+    if source.is_dir():
+        opened: Result | Workload = load_result(source)
+    else:
+        config = load_config(options["config"], settings | {"workload.trace": str(source)})
+        opened = read_workload(config.workload, config.seed)
+    analysis = analyze_drains(opened, settings, **options)
+    document: dict[str, Any] = analysis.summary | {"idle": None}
+    if plot is not None:
+        from simulator.analyses.drain.plot import drain_figure
+        from simulator.display.style import save_figure
+
+        save_figure(drain_figure(analysis), plot)
+    if not as_json:  # before the replay, which may take long
+        print_drains(document, analysis.schedule, top)
+    if isinstance(opened, Result) and not no_idle:
+        span = document["window"]["start"], document["window"]["end"]
+        try:
+            with progress_bar("Replaying") as progress:
+                document["idle"] = idle_causes(opened, span=span, progress=progress).summary
+        except InputError as error:  # the drains need no replay, so they are still worth having
+            document["warnings"].append(f"The causes of idle nodes are not known. {error}")
+    if as_json:
+        print_json(document)
+    elif document["idle"] is not None:
+        print_idle(document["idle"], top)
+    for warning in document["warnings"]:
+        print_warning(warning)
 
 
 def _names(given: Collection[str]) -> list[str]:
@@ -71,10 +107,6 @@ def _recorded(workload: Workload, config: Config) -> tuple[Schedule, list[str]]:
     notes = scenario.assumed + reading_notes(scenario.workload, schedule)
     if config.workload.transforms:
         notes.append("The config's transforms were not applied: this is the log as recorded.")
-    return replace_fields(schedule, blocks=_blocks_within(scenario, schedule)), notes
-
-
-def _blocks_within(scenario: Scenario, schedule: Schedule) -> tuple[Block, ...]:
     config, first, last = scenario.config, schedule["submit"].min(), schedule["end"].max()
     blocks = [
         block
@@ -82,4 +114,4 @@ def _blocks_within(scenario: Scenario, schedule: Schedule) -> tuple[Block, ...]:
         for block in takewhile(lambda block: block.start <= last, series)
         if block.end > first
     ]
-    return tuple(sorted(blocks, key=lambda block: block.start))
+    return replace_fields(schedule, blocks=tuple(sorted(blocks, key=lambda block: block.start))), notes

@@ -1,11 +1,10 @@
 """Use over time, with the drains shaded."""
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from simulator.analyses.drain.tables import DrainAnalysis, Row
+from simulator.analyses.drain.model import DrainAnalysis, Row
 from simulator.display.style import BLUE, GREY, ORANGE, PINK, TimeAxis, fill_steps, new_figure, plain
 from workloads._common.usage import Usage
 from workloads.table import Column
@@ -15,7 +14,7 @@ _MOST_STEPS = 1500
 
 
 def drain_figure(analysis: DrainAnalysis) -> Figure:
-    """The nodes in use and the threshold. A drain's shaded area is its node-hours."""
+    """Plot the nodes in use and the threshold. A drain's shaded area is its node-hours."""
     summary, load = analysis.summary, analysis.load
     start, end = summary["window"]["start"], summary["window"]["end"]
     if start < load.occupied.times[0] < end:  # a log's first job may have waited for weeks
@@ -32,7 +31,12 @@ def drain_figure(analysis: DrainAnalysis) -> Figure:
         ("Drain for a large job", ORANGE, _mean_drain(analysis, summary["by_job"], edges)),
         ("Drain for a reservation", PINK, _mean_drain(analysis, summary["by_reservation"], edges)),
     ]
-    handles = _stack(axes, place(edges), layers)
+    handles, below = [], np.zeros(len(edges) - 1)
+    for label, colour, heights in layers:
+        if np.any(heights > 1e-6):
+            fill_steps(axes, place(edges), below + heights, colour, bottoms=below)
+            handles.append(Patch(color=colour, label=label))
+            below = below + heights
     line = axes.axhline(load.threshold, color="black", linewidth=0.9, linestyle="--", label="Threshold")
     axes.set_ylim(0, 1.03 * max(summary["nodes"], load.occupied.levels.max()))
     axes.set_ylabel("Nodes" + " (mean over short spans)" * averaged)
@@ -41,21 +45,8 @@ def drain_figure(analysis: DrainAnalysis) -> Figure:
     return figure
 
 
-def _stack(axes: Axes, places: Column, layers: list[tuple[str, str, Column]]) -> list[Patch]:
-    """Draw the layers that have anything to show, each on top of the last."""
-    handles = []
-    below = np.zeros(len(places) - 1)
-    for label, colour, heights in layers:
-        if np.any(heights > 1e-6):
-            fill_steps(axes, places, below + heights, colour, bottoms=below)
-            handles.append(Patch(color=colour, label=label))
-            below = below + heights
-    return handles
-
-
 def _mean(usage: Usage, edges: Column) -> Column:
-    means: Column = np.diff(usage.area_until(edges)) / np.diff(edges)
-    return means
+    return np.asarray(np.diff(usage.area_until(edges)) / np.diff(edges))
 
 
 def _mean_drain(analysis: DrainAnalysis, drains: list[Row], edges: Column) -> Column:

@@ -1,245 +1,112 @@
-"""The tables of the drain analysis: large jobs, their users, and reservations."""
+"""What `schedsim drain` prints."""
 
-from __future__ import annotations
+from collections.abc import Callable, Sequence
+from functools import partial
+from operator import itemgetter
+from typing import Any
 
-from collections import defaultdict
-from collections.abc import Collection
-from dataclasses import dataclass
-from functools import cached_property
-from math import fsum
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
-
+from simulator.analyses.drain.idle import CAUSES
 from simulator.core.schedule import Schedule
-from simulator.metrics.drain import Drains, DrainSettings, Load, drop_off_loss, find_drains
-from simulator.metrics.drain_blocks import Reserved
-from simulator.metrics.series import queued_since, slots_in_use
-from simulator.metrics.window import WHOLE_RUN, Window
-from workloads import InputError
-from workloads._common.units import HOUR
-from workloads._common.usage import Usage
-from workloads.errors import suggestion
-from workloads.table import Column
-
-if TYPE_CHECKING:
-    import pandas as pd
+from simulator.display.moments import format_moment
+from simulator.display.terminal import print_line, print_table
+from workloads._common.units import format_duration
 
 Row = dict[str, Any]
 
-_SHORTEST_EMPTY_SPELL = HOUR
-_EMPTY_SHARE_TO_WARN = 0.1
-_EARLY_SHARE_TO_WARN = 0.5
-_DRAIN_KEYS = ("counted", "drain_start", "start", "drop_off_time", "drain_node_hours", "empty_node_hours")
-_JOB_KEYS = ("job_id", "user", "qos", "nodes", "submit", "node_hours", "after_submit_node_hours", "drop_off_ratio")
-_USER_KEYS = ("user", "large_jobs", "mean_nodes", "mean_drop_off_time", "node_hours", "drain_node_hours")
+
+def _amount(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 or value == int(value) else f"{value:,.1f}"
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class DrainAnalysis:
-    """What the large jobs and the reservations of a schedule cost."""
-
-    summary: dict[str, Any]
-    """As `schedsim drain --json`, but for the causes of idle nodes."""
-    schedule: Schedule
-    load: Load
-
-    @cached_property
-    def jobs(self) -> pd.DataFrame:
-        """A row for each start of a large job."""
-        return _frame(self.summary["by_job"], (*_JOB_KEYS, *_DRAIN_KEYS))
-
-    @cached_property
-    def users(self) -> pd.DataFrame:
-        """A row for each user with a large job that counts."""
-        return _frame(self.summary["by_user"], (*_USER_KEYS, "drop_off_ratio"))
-
-    @cached_property
-    def reservations(self) -> pd.DataFrame:
-        """A row for each reservation."""
-        return _frame(self.summary["by_reservation"], ("name", "nodes", "end", "parts", *_DRAIN_KEYS))
-
-
-def measure_drains(
-    schedule: Schedule,
-    settings: DrainSettings,
-    window: Window = WHOLE_RUN,
-    users: Collection[str] = (),
-    qos: Collection[str] = (),
-) -> DrainAnalysis:
-    """`users` and `qos` choose the large jobs to report. The use of the machine is always that of all jobs."""
-    start, end = window.span(schedule)
-    load = Load.of(schedule, slots_in_use(schedule), settings)
-    found = find_drains(schedule, load, settings, window)
-    chosen = _matching(schedule, "user", users) & _matching(schedule, "qos", qos)
-    jobs = _job_rows(schedule, load, found.jobs.take(chosen[found.jobs.which]))
-    reservations = _reservation_rows(load, found.reservations, found.reserved)
-    counted, reserved = _counted(jobs), _counted(reservations)
-    used = load.used(start, end) / HOUR
-    summary: dict[str, Any] = {
-        "nodes": schedule.cluster.node_count,
-        "threshold": load.threshold,
-        "large": load.large,
-        "lookback": settings.lookback,
-        "sample": settings.sample,
-        "window": {"start": start, "end": end},
-        "used_node_hours": used,
-        "large_jobs": len(counted),
-        "large_jobs_left_out": len(jobs) - len(counted),
-        **_totals(counted, used),
-        "large_node_hours": _sum(counted, "node_hours"),
-        "drop_off_ratio": _ratio(_sum(counted, "node_hours"), _sum(counted, "drain_node_hours")),
-        "after_submit_node_hours": _sum(counted, "after_submit_node_hours"),
-        "reservations": {"count": len(reserved), "left_out": len(reservations) - len(reserved)}
-        | _totals(reserved, used),
-        "by_job": jobs,
-        "by_user": _user_rows(counted),
-        "by_reservation": reservations,
-        "empty_spells": _empty_spells(load, counted),
-    }
-    return DrainAnalysis(summary | {"warnings": _warnings(summary, load)}, schedule, load)
+Columns = dict[str, tuple[str, Callable[[Any], str]]]
+_TOTALS: Columns = {
+    "count": ("Counted", _amount),
+    "left_out": ("Left out", _amount),
+    "mean_nodes": ("Mean nodes", _amount),
+    "mean_drop_off_time": ("Mean drop-off time", format_duration),
+    "drain_node_hours": ("Drain node-hours", _amount),
+    "after_submit_node_hours": ("  after the job's submission", _amount),
+    "empty_node_hours": ("  with the machine empty", _amount),
+    "drop_off_loss": ("Drop-off loss", "{:.2%}".format),
+    "drop_off_ratio": ("Drop-off ratio", "{:,.2f}".format),
+}
+_COLUMNS: Columns = _TOTALS | {
+    "job_id": ("Job", str),
+    "user": ("User", str),
+    "name": ("Name", str),
+    "large_jobs": ("Large jobs", _amount),
+    "nodes": ("Nodes", _amount),
+    "length": ("Length", format_duration),
+    "drop_off_time": ("Drop-off time", format_duration),
+}
+_JOB = ("job_id", "user", "start", "nodes", "drop_off_time", "drain_node_hours", "drop_off_ratio")
+_USER = ("user", "large_jobs", "mean_nodes", "mean_drop_off_time", "drain_node_hours", "drop_off_ratio")
+_RESERVATION = ("name", "start", "nodes", "drop_off_time", "drain_node_hours")
 
 
-def _matching(schedule: Schedule, column: str, wanted: Collection[str]) -> Column:
-    if not wanted:
-        return np.ones(len(schedule), dtype=bool)
-    known = set(schedule[column].tolist()) - {""}
-    for name in wanted:
-        if name not in known:
-            advice = suggestion(name, known) if known else f"It records none: leave out --{column}."
-            raise InputError(f"No job of {schedule.name} has the {column} {name!r}. {advice}")
-    return np.isin(schedule[column], list(wanted))
+def print_drains(document: Row, schedule: Schedule, top: int) -> None:
+    """Print the totals, and `top` rows of each list."""
+    _print_totals(document, schedule)
+    show = partial(_print_rows, top=top, dated=schedule.dated)
+    jobs, reservations = (
+        sorted((row for row in document[key] if row["counted"]), key=lambda row: -row["drain_node_hours"])
+        for key in ("by_job", "by_reservation")
+    )
+    users = [user for user in document["by_user"] if user["user"]]
+    for what, rows, keys in (("Large jobs", jobs, _JOB), ("Users", users, _USER)):
+        show(f"{what}, by drain", rows, keys)
+        if len(rows) > top:
+            rated = sorted((row for row in rows if row["drop_off_ratio"] is not None), key=itemgetter("drop_off_ratio"))
+            show(f"{what}, worst ratio first", rated, keys)
+            show(f"{what}, best ratio first", rated[::-1], keys)
+    show("Reservations, by drain", reservations, _RESERVATION)
+    spells = [spell | {"length": spell["end"] - spell["start"]} for spell in document["empty_spells"]]
+    spells.sort(key=lambda spell: -spell["length"])
+    show("Spells with the machine empty, within a job's drain", spells, ("job_id", "start", "length"))
+    for note in document["notes"]:
+        print_line(note)
 
 
-def _job_rows(schedule: Schedule, load: Load, drains: Drains) -> list[Row]:
-    rows = drains.which
-    nodes = schedule.slots[rows] / load.slots_per_node
-    waiting_since = np.clip(queued_since(schedule)[rows], drains.since, drains.start)
-    columns = {name: schedule[name][rows] for name in ("job_id", "user", "qos", "submit")} | {
-        "nodes": nodes,
-        "node_hours": nodes * (schedule["end"][rows] - drains.start) / HOUR,
-        "after_submit_node_hours": load.shortfall(waiting_since, drains.start) / HOUR,
-    }
-    table = _rows(columns | _drain_columns(load, drains))
-    return [row | {"drop_off_ratio": _ratio(row["node_hours"], row["drain_node_hours"])} for row in table]
+def print_idle(idle: Row, top: int) -> None:
+    """Print each cause of idle nodes, with the `top` jobs, reservations or reasons behind it."""
+    total, rows = idle["idle_node_hours"], []
+    for cause, hours in idle["by_cause"].items():
+        if hours:
+            rows.append((CAUSES[cause], _amount(hours), f"{hours / total:.1%}"))
+        named = [row for row in idle["by_subject"] if row["cause"] == cause and row["subject"] is not None]
+        kind = "job " if cause == "job_drain" else ""
+        rows += [(f"  {kind}{row['subject']}", _amount(row["node_hours"]), "") for row in named[:top]]
+        if rest := named[top:]:
+            rows.append((f"  {len(rest):,} more", _amount(sum(row["node_hours"] for row in rest)), ""))
+    print_table("Idle nodes, by cause", ["Cause", "Node-hours", "Share"], [*rows, ("All idle", _amount(total), "")])
 
 
-def _reservation_rows(load: Load, drains: Drains, reserved: list[Reserved]) -> list[Row]:
-    listed = [reserved[place] for place in drains.which.tolist()]
-    return [
-        {"name": one.name, "nodes": one.slots / load.slots_per_node, "end": one.end, "parts": one.parts} | row
-        for one, row in zip(listed, _rows(_drain_columns(load, drains)), strict=True)
-    ]
+def _print_totals(document: Row, schedule: Schedule) -> None:
+    sides = {"Large jobs": document | {"count": document["large_jobs"], "left_out": document["large_jobs_left_out"]}}
+    if document["by_reservation"]:
+        sides["Reservations"] = document["reservations"]
+    title = (
+        f"{schedule.name}, {'simulated' if schedule.simulated else 'as recorded'}: {document['nodes']:,} nodes, "
+        f"threshold {document['threshold']:,g}, large above {document['large']:,g}"
+    )
+    rows = [[name, *(_cell(side.get(key), show) for side in sides.values())] for key, (name, show) in _TOTALS.items()]
+    print_table(title, ["", *sides], rows)
+    if any(side["left_out"] for side in sides.values()):
+        print_line(f"Left out: use did not reach the threshold in the {format_duration(document['lookback'])} before.")
+        print_line()
 
 
-def _drain_columns(load: Load, drains: Drains) -> dict[str, Column]:
-    occupied = load.occupied
-    empty = Usage(occupied.times, occupied.levels == 0)
-    return {
-        "counted": drains.counted,
-        "drain_start": drains.since,
-        "start": drains.start,
-        "drop_off_time": drains.start - drains.since,
-        "drain_node_hours": drains.node_seconds / HOUR,
-        "empty_node_hours": load.threshold * _empty_time(empty, drains) / HOUR,
-    }
+def _print_rows(title: str, rows: list[Row], keys: Sequence[str], *, top: int, dated: bool) -> None:
+    if not rows:
+        return
+    columns = _COLUMNS | {"start": ("Start (UTC)" if dated else "Start", partial(format_moment, dated=dated))}
+    print_table(
+        title + (f" ({top} of {len(rows):,})" if len(rows) > top else ""),
+        [columns[key][0] for key in keys],
+        [[_cell(row[key], columns[key][1]) for key in keys] for row in rows[:top]],
+        text_columns=sum(key in ("job_id", "user", "name", "start") for key in keys),
+    )
 
 
-def _empty_time(empty: Usage, drains: Drains) -> Column:
-    # After the last change the machine stays empty, which a step function that ends at 0 cannot say.
-    afterwards = np.maximum(0.0, drains.start - np.maximum(drains.since, empty.times[-1]))
-    time: Column = empty.area_until(drains.start) - empty.area_until(drains.since) + afterwards
-    return time
-
-
-def _user_rows(jobs: list[Row]) -> list[Row]:
-    """The costliest first."""
-    by_user = defaultdict(list)
-    for job in jobs:
-        by_user[job["user"]].append(job)
-    rows = [
-        {
-            "user": user,
-            "large_jobs": len(own),
-            "mean_nodes": _mean(own, "nodes"),
-            "mean_drop_off_time": _mean(own, "drop_off_time"),
-            "node_hours": _sum(own, "node_hours"),
-            "drain_node_hours": _sum(own, "drain_node_hours"),
-            "drop_off_ratio": _ratio(_sum(own, "node_hours"), _sum(own, "drain_node_hours")),
-        }
-        for user, own in by_user.items()
-    ]
-    return sorted(rows, key=lambda row: -row["drain_node_hours"])
-
-
-def _totals(rows: list[Row], used: float) -> Row:
-    return {
-        "mean_nodes": _mean(rows, "nodes"),
-        "mean_drop_off_time": _mean(rows, "drop_off_time"),
-        "drain_node_hours": _sum(rows, "drain_node_hours"),
-        "drop_off_loss": drop_off_loss(_sum(rows, "drain_node_hours"), used),
-        "empty_node_hours": _sum(rows, "empty_node_hours"),
-    }
-
-
-def _empty_spells(load: Load, jobs: list[Row]) -> list[Row]:
-    """The long stretches of large jobs' drains in which nothing ran: in a log, mostly maintenance."""
-    times = load.occupied.times
-    empty = np.concatenate([[False], load.occupied.levels == 0, [False]])
-    edges = np.append(times, np.inf)[np.flatnonzero(np.diff(empty))]
-    begins, ends = edges[0::2], edges[1::2]
-    spells = []
-    for job in jobs:
-        if job["empty_node_hours"]:
-            since, until = np.maximum(begins, job["drain_start"]), np.minimum(ends, job["start"])
-            long = until - since >= _SHORTEST_EMPTY_SPELL
-            spells += [row | {"job_id": job["job_id"]} for row in _rows({"start": since[long], "end": until[long]})]
-    return spells
-
-
-def _warnings(summary: Row, load: Load) -> list[str]:
-    drained, warnings = summary["drain_node_hours"], []
-    if (peak := load.use.levels.max()) > summary["nodes"] + 0.5:
-        warnings.append(
-            f"The log has up to {peak:,.0f} nodes in use, on a machine of {summary['nodes']:,}. Check --nodes."
-        )
-    if summary["nodes"] > 5 and min(summary["threshold"], summary["large"]) < 1:
-        warnings.append("The threshold and the size of a large job are numbers of nodes, not shares of the machine.")
-    if drained and (share := summary["empty_node_hours"] / drained) > _EMPTY_SHARE_TO_WARN:
-        warnings.append(
-            f"The machine was empty for {share:.0%} of the large jobs' drain. "
-            "If that was maintenance, name it as reservations or outages, so that the jobs are not blamed for it."
-        )
-    if drained and (share := 1 - summary["after_submit_node_hours"] / drained) > _EARLY_SHARE_TO_WARN:
-        warnings.append(
-            f"{share:.0%} of the large jobs' drain came before they were submitted, so they did not cause it. "
-            "The measure assumes a standing backlog."
-        )
-    return warnings
-
-
-def _counted(rows: list[Row]) -> list[Row]:
-    return [row for row in rows if row["counted"]]
-
-
-def _rows(columns: dict[str, Column]) -> list[Row]:
-    rows = zip(*(values.tolist() for values in columns.values()), strict=True)
-    return [dict(zip(columns, row, strict=True)) for row in rows]
-
-
-def _sum(rows: list[Row], key: str) -> float:
-    return fsum(row[key] for row in rows)
-
-
-def _mean(rows: list[Row], key: str) -> float | None:
-    return _ratio(_sum(rows, key), len(rows))
-
-
-def _ratio(part: float, whole: float) -> float | None:
-    return part / whole if whole else None
-
-
-def _frame(rows: list[Row], columns: tuple[str, ...]) -> pd.DataFrame:
-    import pandas as pd
-
-    return pd.DataFrame(rows, columns=list(columns))
+def _cell(value: object, show: Callable[[Any], str]) -> str:
+    return "-" if value is None or value == "" else show(value)

@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+import math
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from simulator.analyses.risk.log import LoggedJobs
-from simulator.analyses.risk.model import NodeDemand, Risk, slot_dice
-from simulator.slowdown.cpu.histogram import Histogram
-from workloads import InputError
-
-Document = dict[str, Any]
+from simulator.analyses.risk.model import MOST_SLOTS, NodeDemand, Risk, slot_dice
+from simulator.analyses.risk.tables import Document, print_risk, sentence, spread
+from simulator.display.terminal import print_json, print_warning, progress_bar
+from simulator.slowdown.cpu.histogram import Histogram, read_histogram
+from workloads import InputError, read_trace
 
 _MOST_SIMULATED = 5
 _MOST_SIMULATED_SLOTS = 512  # the time grows with the square of the slots, and is minutes here
-_NOTABLE_SHARE = 0.05
-_IMPLAUSIBLY_IDLE = 0.01
 
 
 @dataclass(frozen=True)
@@ -32,11 +33,49 @@ class Dice:
     seed: int = 0
 
     def demands(self, slots: range) -> Iterator[NodeDemand]:
+        """Yield a full node's demand for each number of slots."""
         return self.log.job_dice(slots, self.seed) if self.log and self.per_job else slot_dice(self.histogram, slots)
 
 
+def report_risk(
+    *,
+    cores: int,
+    slot_range: str,
+    max_risk: str,
+    measured: Path | None,
+    measured_slots: int | None,
+    simulate: bool,
+    plot: Path | None,
+    as_json: bool,
+    **source: Any,
+) -> None:
+    """Run `schedsim risk` with its options. `source` holds those of `_load_dice`."""
+    slots, risk = _parse_slots(slot_range), _parse_risk(max_risk)
+    if simulate and source["per_job"]:
+        raise InputError("--simulate runs one-slot jobs, so it cannot check --per-job. Replay the log with `run`.")
+    if measured_slots and not measured:
+        raise InputError("--measured-slots needs --measured.")
+    if measured and not measured_slots and len(slots) > 1:
+        raise InputError("Say how many slots the measured nodes have, with --measured-slots.")
+    dice = _load_dice(**source)
+    document = assess(dice, cores, slots, risk)
+    if measured:
+        utilization = read_histogram(measured, "utilization")
+        document["measured"] = compare_with_measured(dice, cores, measured_slots or slots[0], utilization)
+    if simulate:
+        _add_simulated(document, dice)
+    if plot:
+        from simulator.analyses.risk.plot import risk_figure
+        from simulator.display.style import save_figure
+
+        save_figure(risk_figure(document), plot)
+    (print_json if as_json else print_risk)(document)
+    for warning in document["warnings"]:
+        print_warning(warning)
+
+
 def assess(dice: Dice, cores: int, slots: range, max_risk: float) -> Document:
-    """A row for each number of slots, and the most of them within `max_risk`."""
+    """Return a row for each number of slots, and the most of them within `max_risk`."""
     mean = dice.histogram.mean
     if mean < 1e-9:
         raise InputError(f"{dice.name}: the mean efficiency is 0, so no number of slots is a risk. Check the figures.")
@@ -48,30 +87,18 @@ def assess(dice: Dice, cores: int, slots: range, max_risk: float) -> Document:
         "dice": "job" if dice.per_job else "slot",
         "cores": cores,
         "mean_efficiency": mean,
-        **(_account(dice.log) if dice.log else {}),
+        **(dice.log.account if dice.log else {}),
         "max_risk": max_risk,
         "most_slots": most and most.slots,
         "time_weighted_most_slots": most_by_time and most_by_time.slots,
         "sentence": sentence(most or rows[0], cores),
         "rows": [row._asdict() for row in rows],
-        "warnings": _warnings(dice.log, dice.per_job) if dice.log else [],
+        "warnings": dice.log.warnings(dice.per_job) if dice.log else [],
     }
 
 
-def sentence(row: Risk, cores: int) -> str:
-    """The study's way to tell management."""
-    change = "more" if row.throughput_gain > -1e-9 else "less"
-    gain = f"{row.slots:,} slots on {cores:,} cores give {abs(row.throughput_gain):.1%} {change} throughput"
-    if row.overload_slowdown is None:
-        return f"{gain}, with no job running slower."
-    return (
-        f"{gain}, for {_percent(row.overload_probability)} of jobs running "
-        f"{_percent(row.overload_slowdown - 1, 'about ')} slower."
-    )
-
-
 def compare_with_measured(dice: Dice, cores: int, slots: int, measured: Histogram) -> Document:
-    """The model's share of time nearest each measured utilization, beside the measured share."""
+    """Return the model's share of time nearest each measured utilization, beside the measured share."""
     node = next(dice.demands(range(slots, slots + 1)))
     utilization, shares = np.minimum(1.0, node.demand / cores), node.time_shares(cores)
     between = (measured.values[1:] + measured.values[:-1]) / 2
@@ -90,26 +117,18 @@ def compare_with_measured(dice: Dice, cores: int, slots: int, measured: Histogra
     }
 
 
-def add_simulated(document: Document, dice: Dice, progress: Callable[[int, int], None]) -> None:
-    """Give a few of the rows the figures of a simulated node."""
+def _add_simulated(document: Document, dice: Dice) -> None:
+    """Give a few of the rows the metrics of a simulated node."""
     from simulator.analyses.risk.simulation import simulate_full_node
 
     rows = _rows_to_simulate(document["rows"], document["most_slots"])
     if rows[-1]["slots"] > _MOST_SIMULATED_SLOTS:
         raise InputError(f"--simulate takes nodes of up to {_MOST_SIMULATED_SLOTS} slots. Lower --slots.")
-    for done, row in enumerate(rows):
-        progress(done, len(rows))
-        node = simulate_full_node(dice.histogram, document["cores"], row["slots"], seed=dice.seed)
-        row["simulated"] = {
-            "time_overloaded": node.time_overloaded.to_json(),
-            "cpu_utilization": node.cpu_utilization.to_json(),
-            "jobs": node.jobs,
-        }
-
-
-def spread(rows: Sequence[Document], count: int) -> list[Document]:
-    """At most `count` rows, evenly spaced from the first to the last."""
-    return [rows[index] for index in np.unique(np.linspace(0, len(rows) - 1, count).round().astype(int))]
+    with progress_bar("Simulating") as progress:
+        for done, row in enumerate(rows):
+            progress(done, len(rows))
+            intervals, jobs = simulate_full_node(dice.histogram, document["cores"], row["slots"], seed=dice.seed)
+            row["simulated"] = {name: interval.to_json() for name, interval in intervals.items()} | {"jobs": jobs}
 
 
 def _rows_to_simulate(rows: list[Document], most_slots: int | None) -> list[Document]:
@@ -121,35 +140,32 @@ def _rows_to_simulate(rows: list[Document], most_slots: int | None) -> list[Docu
     return [row for row in rows if row["slots"] in chosen]
 
 
-def _percent(share: float, prefix: str = "") -> str:
-    return f"{prefix}{share:.1%}" if share >= 0.001 else "under 0.1%"
-
-
-def _account(log: LoggedJobs) -> Document:
-    usable, skipped = len(log.run), sum(log.skipped.values())
-    return {
-        "jobs": {"read": usable + skipped, "usable": usable, "skipped": skipped},
-        "skipped": log.skipped,
-        "notes": log.notes,
-        "capped": log.capped,
-        "parallel_share": log.parallel_share,
-    }
-
-
-def _warnings(log: LoggedJobs, per_job: bool) -> list[str]:
-    warnings = []
-    if log.parallel_share > _NOTABLE_SHARE and not per_job:
-        warnings.append(
-            f"Parallel jobs hold {log.parallel_share:.0%} of the reserved time. Their slots are not independent dice, "
-            "so overload comes at fewer slots than shown. Add --per-job to roll one die for each job."
+def _parse_slots(text: str) -> range:
+    match = re.fullmatch(r"\s*([0-9]{1,9})(?:\s*[-–]\s*([0-9]{1,9}))?\s*", text)
+    if match is None or not 1 <= int(match[1]) <= int(match[2] or match[1]) <= MOST_SLOTS:
+        raise InputError(
+            f"--slots takes a number or a rising range such as 32-64, from 1 to {MOST_SLOTS}; got {text!r}."
         )
-    if log.unknown_share > _NOTABLE_SHARE:
-        warnings.append(f"{log.unknown_share:.0%} of the reserved time has no CPU time, and may differ from the rest.")
-    if log.far_over_share > _NOTABLE_SHARE:
-        warnings.append(
-            f"{log.far_over_share:.0%} of the reserved time used far more CPU than its slots hold, and counts as an "
-            "efficiency of 1, so the risk is higher than shown. Check that the log counts cores, not nodes."
-        )
-    if log.histogram().mean < _IMPLAUSIBLY_IDLE:
-        warnings.append("The jobs used almost no CPU. Check that the site's accounting gathers CPU time.")
-    return warnings
+    return range(int(match[1]), int(match[2] or match[1]) + 1)
+
+
+def _parse_risk(text: str) -> float:
+    try:
+        risk = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        risk = math.nan
+    if not 0 <= risk < 1:
+        raise InputError(f"--max-risk takes a probability below 1, such as 0.05 or 5%; got {text!r}.")
+    return risk
+
+
+def _load_dice(trace: Sequence[Path], histogram: Path | None, reader: dict[str, Any], per_job: bool, seed: int) -> Dice:
+    if bool(trace) == bool(histogram):
+        raise InputError("Give one of --trace FILE and --histogram CSV.")
+    if histogram is None:
+        log = LoggedJobs.of(read_trace(trace, **reader))
+        name = trace[0].name + (f" and {len(trace) - 1} more" if trace[1:] else "")
+        return Dice(name, log.histogram(), log, per_job, seed)
+    if per_job or reader:
+        raise InputError(f"--{next(iter(reader), 'per-job')} applies to a log. Leave it out, or give --trace.")
+    return Dice(histogram.name, read_histogram(histogram), seed=seed)

@@ -1,4 +1,4 @@
-"""The worked cases of the slot:core study, each with the figure that it should give and the one that it does."""
+"""The worked cases of the slot:core study, each with the value that it should give and the one that it does."""
 
 from typing import NamedTuple
 
@@ -18,6 +18,8 @@ _WEIGHTED_TOTALS = (2, 4, 13, 15, 15, 15, 13, 11, 2)
 
 
 class Case(NamedTuple):
+    """An expected value beside the measured one."""
+
     name: str
     expected: float
     measured: float
@@ -30,7 +32,7 @@ class Case(NamedTuple):
 
 
 def model_cases() -> list[Case]:
-    """Every worked case, by convolution."""
+    """Return every worked case, by convolution."""
     cases = []
     for efficiency, slots, cores, utilization, gain in _CONSTANT_CASES:
         name, row = _name(efficiency, slots, cores), risk(Histogram.of([efficiency]), cores, slots)
@@ -55,7 +57,7 @@ def model_cases() -> list[Case]:
 
 
 def engine_cases() -> list[Case]:
-    """The cases of constant efficiency, simulated with one slot per core and with more."""
+    """Return the cases of constant efficiency, simulated with one slot per core and with more."""
     cases = []
     for efficiency, slots, cores, utilization, gain in _CONSTANT_CASES:
         run = np.full(slots * cores, HOUR)  # whole rounds, with either number of slots
@@ -79,15 +81,15 @@ def full_node_cases(
     seed: int = 0,
     confidence: float = CONFIDENCE,
 ) -> list[Case]:
-    """A node kept full against the time-weighted model. The default jobs suffice to tell that from the plain dice."""
+    """Check a node kept full against the time-weighted model. The default jobs tell that from the plain dice."""
     model = risk(histogram, cores, slots)
-    node = simulate_full_node(histogram, cores, slots, jobs=jobs, seed=seed, confidence=confidence)
+    node, _ = simulate_full_node(histogram, cores, slots, jobs=jobs, seed=seed, confidence=confidence)
     name = f"{slots} slots on {cores} cores kept full, simulated"
     return [
-        Case(f"{name}: {figure}", expected, interval.mean, interval.half_width)
-        for figure, expected, interval in (
-            ("time overloaded", model.time_overloaded, node.time_overloaded),
-            ("CPU utilization", model.time_weighted_cpu_utilization, node.cpu_utilization),
+        Case(f"{name}: {metric}", expected, interval.mean, interval.half_width)
+        for metric, expected, interval in (
+            ("time overloaded", model.time_overloaded, node["time_overloaded"]),
+            ("CPU utilization", model.time_weighted_cpu_utilization, node["cpu_utilization"]),
         )
     ]
 

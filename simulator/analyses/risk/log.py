@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,9 @@ from workloads._common.seeds import random_stream
 from workloads.table import Column
 
 SAMPLED_NODES = 100_000
-_FAR_OVER = 1.1
+_FAR_OVER = 1.1  # an efficiency that rounding cannot explain
+_NOTABLE_SHARE = 0.05
+_IMPLAUSIBLY_IDLE = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,17 +27,13 @@ class LoggedJobs:
     efficiency: Column
     slots: Column
     run: Column
-    skipped: dict[str, int]
-    notes: dict[str, int]
-    capped: int
-    """How many had an efficiency above 1, and count as 1."""
-    far_over_share: float
-    """The share of reserved time whose efficiency is too far above 1 for rounding to explain."""
-    unknown_share: float
-    """The share of the log's reserved time that has no CPU time."""
+    account: dict[str, Any]
+    """The keys of `schedsim risk --json` that say what became of the log's jobs."""
+    doubts: list[str]
 
     @classmethod
     def of(cls, log: Workload) -> LoggedJobs:
+        """Take the jobs that ran and have a CPU time. An efficiency above 1 counts as 1."""
         timed = log.keep(log["run"] > 0, "zero length")
         jobs = timed.keep(~np.isnan(timed["cpu_time"]), "no CPU time")
         if not len(timed):
@@ -44,40 +43,49 @@ class LoggedJobs:
                 f"{log.name} records no CPU time. Export it with the jobs' steps (sacct -X leaves it out), "
                 "or give --histogram."
             )
-        efficiency = logged_efficiency(jobs)
-        reserved = jobs["run"] * threads(jobs)
-        return cls(
-            efficiency=np.minimum(efficiency, 1.0),
-            slots=threads(jobs),
-            run=jobs["run"],
-            skipped=dict(jobs.skipped),
-            notes=dict(jobs.notes),
-            capped=int(np.sum(efficiency > 1 + 1e-9)),
-            far_over_share=float(np.average(efficiency > _FAR_OVER, weights=reserved)),
-            unknown_share=float(1 - reserved.sum() / np.sum(timed["run"] * threads(timed))),
+        efficiency, slots = logged_efficiency(jobs), threads(jobs)
+        reserved, skipped = jobs["run"] * slots, sum(jobs.skipped.values())
+        account = {
+            "jobs": {"read": len(jobs) + skipped, "usable": len(jobs), "skipped": skipped},
+            "skipped": dict(jobs.skipped),
+            "notes": dict(jobs.notes),
+            "capped": int(np.sum(efficiency > 1 + 1e-9)),
+            "parallel_share": float(np.average(slots > 1, weights=reserved)),
+        }
+        doubts = []
+        if (share := 1 - reserved.sum() / np.sum(timed["run"] * threads(timed))) > _NOTABLE_SHARE:
+            doubts.append(f"{share:.0%} of the reserved time has no CPU time, and may differ from the rest.")
+        if (share := np.average(efficiency > _FAR_OVER, weights=reserved)) > _NOTABLE_SHARE:
+            doubts.append(
+                f"{share:.0%} of the reserved time used far more CPU than its slots hold, and counts as an "
+                "efficiency of 1, so the risk is higher than shown. Check that the log counts cores, not nodes."
+            )
+        if np.average(efficiency, weights=reserved) < _IMPLAUSIBLY_IDLE:
+            doubts.append("The jobs used almost no CPU. Check that the site's accounting gathers CPU time.")
+        return cls(np.minimum(efficiency, 1.0), slots, jobs["run"], account, doubts)
+
+    def warnings(self, per_job: bool) -> list[str]:
+        """Return what makes the dice less sure."""
+        if per_job or (share := self.account["parallel_share"]) <= _NOTABLE_SHARE:
+            return self.doubts
+        parallel = (
+            f"Parallel jobs hold {share:.0%} of the reserved time. Their slots are not independent dice, "
+            "so overload comes at fewer slots than shown. Add --per-job to roll one die for each job."
         )
-
-    @property
-    def reserved(self) -> Column:
-        return np.asarray(self.run * self.slots)
-
-    @property
-    def parallel_share(self) -> float:
-        """The share of reserved time in jobs of several slots."""
-        return float(np.average(self.slots > 1, weights=self.reserved))
+        return [parallel, *self.doubts]
 
     def histogram(self) -> Histogram:
-        """Weighted by reserved time, as a long or wide job fills more of the slots."""
-        return Histogram.of(self.efficiency, self.reserved)
+        """Return the efficiencies weighted by reserved time, as a long or wide job fills more of the slots."""
+        return Histogram.of(self.efficiency, self.run * self.slots)
 
     def job_dice(self, slots: range, seed: int) -> Iterator[NodeDemand]:
-        """The demand of each number of slots, if all the slots of a job share one die. It is sampled, not exact.
+        """Yield the demand of each number of slots, if all the slots of a job share one die. It is sampled.
 
         Running jobs lie end to end over the machine's slots, and a node is a stretch of these. So it begins somewhere
         within a job drawn by reserved time, and goes on with jobs drawn by run time.
         """
         rng = random_stream(seed, "job dice")
-        job = rng.choice(len(self.run), SAMPLED_NODES, p=self.reserved / self.reserved.sum())
+        job = rng.choice(len(self.run), SAMPLED_NODES, p=self.run * self.slots / (self.run @ self.slots))
         efficiency, left = self.efficiency[job], rng.integers(self.slots[job]) + 1
         running = rng.choice(len(self.run), 10 * SAMPLED_NODES, p=self.run / self.run.sum())
         demand, chances = np.zeros(SAMPLED_NODES), np.full(SAMPLED_NODES, 1 / SAMPLED_NODES)

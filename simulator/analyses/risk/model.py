@@ -24,12 +24,8 @@ class Totals(NamedTuple):
     least: int
     probabilities: Column
 
-    @property
-    def values(self) -> Column:
-        return np.arange(self.least, self.least + len(self.probabilities))
-
     def plus(self, die: Totals) -> Totals:
-        """The distribution of the sum, without its negligible tails."""
+        """Return the distribution of the sum, without its negligible tails."""
         faces = np.flatnonzero(die.probabilities)
         if len(faces) * _SPARSE > len(die.probabilities):
             summed = np.convolve(self.probabilities, die.probabilities)
@@ -45,11 +41,11 @@ NO_DICE = Totals(0, np.ones(1))
 
 
 def roll(*dice: list[float]) -> dict[int, float]:
-    """The probability of each total of some dice, each given as the weights of its faces 1, 2, 3 and so on."""
+    """Return the probability of each total of dice, each given as the weights of its faces 1, 2, 3 and so on."""
     totals = NO_DICE
     for weights in dice:
         totals = totals.plus(Totals(1, np.array(weights) / sum(weights)))
-    return dict(zip(totals.values.tolist(), totals.probabilities.tolist(), strict=True))
+    return dict(enumerate(totals.probabilities.tolist(), totals.least))
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +57,7 @@ class NodeDemand:
     probabilities: Column
 
     def time_shares(self, cores: int) -> Column:
-        """Overload stretches itself: a state lasts longer in proportion to its slowdown."""
+        """Return each demand's share of time. An overloaded state lasts longer in proportion to its slowdown."""
         stretched = self.probabilities * np.maximum(1.0, self.demand / cores)
         return np.asarray(stretched / stretched.sum())
 
@@ -83,6 +79,7 @@ class Risk(NamedTuple):
 
     @classmethod
     def of(cls, node: NodeDemand, cores: int, mean_efficiency: float) -> Risk:
+        """Assess a node of `cores` cores under this demand."""
         load = node.demand / cores
         probability = min(1.0, float(node.probabilities[node.demand > cores].sum()))
         excess = float(np.sum(node.probabilities * np.maximum(0.0, load - 1)))
@@ -105,18 +102,18 @@ class Risk(NamedTuple):
 
 
 def slot_dice(histogram: Histogram, slots: range) -> Iterator[NodeDemand]:
-    """The demand of each number of slots, if each rolls a die of its own."""
+    """Yield the demand of each number of slots, if each rolls a die of its own."""
     steps = _grid_for(histogram.values)
     die = Totals(0, _on_grid(histogram, steps))
     totals = NO_DICE
     for count in range(1, slots.stop):
         totals = totals.plus(die)
         if count in slots:
-            yield NodeDemand(count, totals.values / steps, totals.probabilities)
+            yield NodeDemand(count, (totals.least + np.arange(len(totals.probabilities))) / steps, totals.probabilities)
 
 
 def risk(histogram: Histogram, cores: int, slots: int) -> Risk:
-    """The figures for one number of independent slots."""
+    """Return the risk of one number of independent slots."""
     return Risk.of(next(slot_dice(histogram, range(slots, slots + 1))), cores, histogram.mean)
 
 

@@ -6,14 +6,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from simulator.analyses.risk.analysis import Document
+from simulator.analyses.risk.tables import Document
 from simulator.display.style import BLUE, GREEN, GREY, ORANGE, new_figure, plain
 
 _MOST_MARKERS = 40
 
 
 def risk_figure(document: Document) -> Figure:
-    """Risk above gain, and below them the measured utilization if there is one."""
+    """Plot risk above gain, and below them the measured utilization if there is one."""
     figure, panels = new_figure(3 if "measured" in document else 2, height=7, share_x=False)
     risk, gain = panels[:2]
     rows = document["rows"]

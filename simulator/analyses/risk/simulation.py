@@ -1,7 +1,5 @@
 """The simulator's answer to the risk model's question, on a node whose slots are kept full."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from simulator.metrics.intervals import BATCHES, CONFIDENCE, Interval, student_interval
@@ -19,16 +17,10 @@ _JOBS_PER_SLOT = 80  # so that a batch lasts well over the longest job, and batc
 _WARM_UP_JOBS_PER_SLOT = 5
 
 
-class FullNode(NamedTuple):
-    time_overloaded: Interval
-    cpu_utilization: Interval
-    jobs: int
-
-
 def simulate_full_node(
     histogram: Histogram, cores: int, slots: int, *, jobs: int = 0, seed: int = 0, confidence: float = CONFIDENCE
-) -> FullNode:
-    """Run a backlog of one-slot jobs with efficiencies from the histogram. Intervals come from batches of time."""
+) -> tuple[dict[str, Interval], int]:
+    """Run a backlog of one-slot jobs on one node. Return its metrics, by batch means, and the number of jobs."""
     jobs = max(jobs or _FEWEST_JOBS, _JOBS_PER_SLOT * slots)
     rng = random_stream(seed, "full node")
     # The long-run figures do not depend on the run times' distribution. A narrow one has a short memory.
@@ -38,11 +30,8 @@ def simulate_full_node(
     starts = result.schedule["start"]
     edges = np.linspace(starts[_WARM_UP_JOBS_PER_SLOT * slots], starts[-1], BATCHES + 1)
     history = sharing.history()
-    return FullNode(
-        student_interval(history.means(history.overloaded, edges), confidence),
-        student_interval(history.means(history.used / cores, edges), confidence),
-        jobs,
-    )
+    series = {"time_overloaded": history.overloaded, "cpu_utilization": history.used / cores}
+    return {name: student_interval(history.means(one, edges), confidence) for name, one in series.items()}, jobs
 
 
 def run_backlog(run: Column, efficiency: Column | float, cores: int, slots: int, sharing: CpuSharing) -> Result:

@@ -1,11 +1,8 @@
 """Wait bounds for the queues and size classes of a log, and how well they would have held."""
 
 import math
-from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -27,22 +24,23 @@ class Waits:
     submit: Column
     start: Column
     queue: Column
-    size: Column
+    size_class: Column
     size_unit: str
-    """What `size` counts: nodes or cores."""
+    """What sizes count: nodes or cores."""
     dated: bool
     notes: Sequence[str] = ()
     """What reading the log skipped or assumed."""
 
     @classmethod
     def simulated(cls, schedule: Schedule, log: str) -> "Waits":
-        columns = (schedule[name][schedule.first_rows] for name in ("submit", "start", "queue", "nodes"))
-        submit, start, queue, size = columns
-        return cls(log, submit, start, queue, size, "nodes", schedule.dated)
+        """Take the waits of a run."""
+        rows = schedule.first_rows
+        submit, start, queue, size = (schedule[name][rows] for name in ("submit", "start", "queue", "nodes"))
+        return cls(log, submit, start, queue, size_classes_of(size), "nodes", schedule.dated)
 
     @classmethod
     def recorded(cls, jobs: Workload, log: str) -> "Waits":
-        """Sizes are the log's own nodes, if it counts them: waits need no machine to be assumed."""
+        """Take the waits of a log. Sizes are its nodes if it counts them, so that no machine is assumed."""
         jobs = jobs.keep(~np.isnan(jobs["recorded_start"]), "no recorded start")
         jobs = jobs.keep(jobs["recorded_start"] >= jobs["submit"], "started before their submit time")
         skipped = [f"{count:,} skipped: {reason}" for reason, count in jobs.skipped.items()]
@@ -55,11 +53,8 @@ class Waits:
         notes = skipped + [f"{count:,} noted: {note}" for note, count in jobs.notes.items()]
         if unsized := np.count_nonzero(jobs[unit] == 0):
             notes.append(f"{unsized:,} noted: give no {unit}, and are in the smallest size class")
-        return cls(log, jobs["submit"], jobs["recorded_start"], jobs["queue"], jobs[unit], unit, jobs.dated, notes)
-
-    @cached_property
-    def size_class(self) -> Column:
-        return np.array(SIZE_CLASSES, dtype=object)[np.searchsorted(_LARGEST_IN_CLASS, self.size)]
+        sizes = size_classes_of(jobs[unit])
+        return cls(log, jobs["submit"], jobs["recorded_start"], jobs["queue"], sizes, unit, jobs.dated, notes)
 
 
 @dataclass(frozen=True)
@@ -76,7 +71,7 @@ class JobClass:
     dated: bool
 
     def today(self) -> dict[str, Any]:
-        """The prediction for a job submitted at the end of the log. Too short a history gives no figures."""
+        """Return the prediction for a job submitted at the end of the log; None if the history is too short."""
         history, known = self.prediction.history, not math.isnan(self.prediction.bound)
         return {
             "log": self.log,
@@ -91,12 +86,13 @@ class JobClass:
         }
 
 
-def size_class_of(size: int) -> str:
-    return SIZE_CLASSES[bisect_left(_LARGEST_IN_CLASS, size)]
+def size_classes_of(sizes: Column | Sequence[int]) -> Column:
+    """Return the name of each size's class."""
+    return np.array(SIZE_CLASSES, dtype=object)[np.searchsorted(_LARGEST_IN_CLASS, sizes)]
 
 
 def job_class(waits: Waits, queue: str | None, size_class: str | None, method: Method) -> JobClass:
-    """The jobs of this queue and size class, with the bounds that they would have been given."""
+    """Return the jobs of this queue and size class, with the bounds that they would have been given."""
     mask = np.ones(len(waits.submit), dtype=bool)
     if queue is not None:
         mask &= waits.queue == queue
@@ -108,7 +104,7 @@ def job_class(waits: Waits, queue: str | None, size_class: str | None, method: M
 
 
 def job_classes(waits: Waits, queues: Sequence[str], size_classes: Sequence[str], method: Method) -> Iterator[JobClass]:
-    """Each pair of queue and size class that has jobs, among those named; if none are named, among all."""
+    """Yield each pair of queue and size class that has jobs, among those named; if none are named, among all."""
     names, codes = factorize(waits.queue)
     for code, queue in sorted(enumerate(names), key=lambda item: item[1].zfill(20) if item[1].isdigit() else item[1]):
         if queues and queue not in queues:
@@ -119,37 +115,8 @@ def job_classes(waits: Waits, queues: Sequence[str], size_classes: Sequence[str]
                 yield job_class(waits, queue, size_class, method)
 
 
-def ranked_choices(
-    logs: Sequence[Waits], queues: Sequence[str], size_classes: Sequence[str], method: Method
-) -> list[JobClass]:
-    """Each way to choose a log, a queue and a size class: the lowest bound first, and last those with none."""
-    unnamed: Sequence[str | None] = [None]
-    choices = [job_class(*choice, method) for choice in product(logs, queues or unnamed, size_classes or unnamed)]
-    return sorted(choices, key=lambda one: math.inf if math.isnan(one.prediction.bound) else one.prediction.bound)
-
-
-def describe(
-    choices: Sequence[JobClass], classes: Sequence[JobClass], method: Method, *, backtested: bool
-) -> dict[str, Any]:
-    """What `wait-bound --json` prints. `choices` are ranked already; the backtest is that of `classes`."""
-    best = choices[0].today()
-    document = {
-        "bound": best["bound"],
-        "median": best["median"],
-        "quantile": method.quantile,
-        "confidence": method.confidence,
-        "least_history": method.least_history,
-    }
-    if backtested:
-        document |= backtest(classes)
-    return document | {
-        "ranking": [one.today() for one in choices],
-        "classes": [one.today() | (backtest([one]) if backtested else {}) for one in classes],
-    }
-
-
 def backtest(classes: Sequence[JobClass]) -> dict[str, Any]:
-    """How the bounds given at submission held. Jobs that came before their class had a history are not judged."""
+    """Judge each wait by the bound at its submission, unless its class had too short a history then."""
     waits = np.concatenate([np.empty(0), *(one.wait for one in classes)])
     bounds = np.concatenate([np.empty(0), *(one.prediction.bounds for one in classes)])
     judged = ~np.isnan(bounds)

@@ -1,9 +1,9 @@
 """An upper bound on a quantile of the wait: Brevik, Nurmi and Wolski's binomial method (BMBP)."""
 
 import math
+import re
 from bisect import bisect_right, insort
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
@@ -21,10 +21,12 @@ class Method:
 
     quantile: float = 0.95
     confidence: float = 0.95
-    misses: int | Literal["auto", "never"] = "auto"
-    """How many misses in a row mark a change point. "auto" goes by the history's autocorrelation."""
+    misses: int | str = "auto"
+    """How many misses in a row mark a change point, or "never". "auto" goes by the history's autocorrelation."""
 
     def __post_init__(self) -> None:
+        if not re.fullmatch(r"auto|never|0*[1-9]\d{0,8}", str(self.misses)):
+            raise InputError(f"--misses takes auto, never, or a count such as 3; got {self.misses!r}.")
         for name in ("quantile", "confidence"):
             if not 0 < getattr(self, name) < 1:
                 raise InputError(f"The {name} must lie between 0 and 1, such as 0.95; got {getattr(self, name)}.")
@@ -50,13 +52,13 @@ class Prediction:
 
 
 def bound_rank(n: int, quantile: float = 0.95, confidence: float = 0.95) -> int | None:
-    """Which of `n` waits, counted from the smallest as 1, is the bound; None if `n` is too few."""
+    """Return which of `n` waits, counted from the smallest as 1, is the bound; None if `n` is too few."""
     rank = int(_ranks(np.array([n]), Method(quantile, confidence))[0])
     return rank if rank <= n else None
 
 
 def predict(submit: Column, start: Column, method: Method) -> Prediction:
-    """Go through the jobs of one class as time did.
+    """Give each job of one class the bound that was known at its submission.
 
     A wait is known once its job has started. A submission comes before the starts of the same instant, so no job's
     bound rests on its own wait.
@@ -120,7 +122,7 @@ class _History:
     def rare_run(self) -> float:
         """The number of misses in a row that chance would hardly give."""
         if self._method.misses != "auto":
-            return math.inf if self._method.misses == "never" else self._method.misses
+            return math.inf if self._method.misses == "never" else int(self._method.misses)
         run = _RARE_RUNS[bisect_right(range(1, len(_RARE_RUNS)), 10 * self._autocorrelation())]
         # At another quantile, take the run that is as rare among independent waits.
         return max(2, round(run * math.log(0.05) / math.log1p(-self._method.quantile)))
@@ -137,21 +139,10 @@ class _History:
 
 def _ranks(counts: Column, method: Method) -> Column:
     """For each n, the least k with P(Binomial(n, quantile) ≤ k − 1) ≥ confidence. It is n + 1 where n is too few."""
-    from scipy.special import betainc, ndtri
+    from scipy.special import nbdtrik
 
-    q = method.quantile
-
-    def suffices(k: Column, n: Column) -> Column:
-        enough: Column = betainc(np.maximum(n - k + 1, 1), np.maximum(k, 1), 1 - q) >= method.confidence - _ROUNDING
-        return (k > n) | (enough & (k >= 1))
-
-    # The normal approximation is within a step or two, and far cheaper than inverting the distribution.
-    guess = counts * q + ndtri(method.confidence) * np.sqrt(counts * q * (1 - q)) + 0.5
-    ranks: Column = np.clip(np.ceil(guess).astype(np.int64), 1, counts + 1)
-    rows = np.arange(len(counts))
-    while len(rows := rows[~suffices(ranks[rows], counts[rows])]):
-        ranks[rows] += 1
-    rows = np.arange(len(counts))
-    while len(rows := rows[suffices(ranks[rows] - 1, counts[rows])]):
-        ranks[rows] -= 1
-    return ranks
+    # The j-th largest wait is a bound once, with that confidence, j waits lie above the quantile: a negative binomial.
+    above = np.arange(1, counts.max() + 1)
+    above = above[above <= len(above) * (1 - method.quantile) + 10 * math.sqrt(len(above))]
+    enough = above + np.ceil(nbdtrik(method.confidence, above, 1 - method.quantile) - 1e-6)
+    return np.asarray(counts + 1 - np.searchsorted(enough, counts, side="right"))

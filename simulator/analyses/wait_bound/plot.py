@@ -18,7 +18,7 @@ _TICKS |= {30 * DAY: "30 d", 180 * DAY: "180 d"}
 
 
 def backtest_figure(classes: Sequence[JobClass], method: Method) -> Figure:
-    """A panel for each of the classes with the most jobs."""
+    """Plot a panel for each of the classes with the most jobs."""
     judged = [one for one in classes if not np.isnan(one.prediction.bounds).all()]
     if not judged:
         raise InputError(f"There is nothing to plot: no job came after {method.least_history:,} starts in its class.")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from math import inf
 from typing import Annotated, Literal
@@ -23,6 +22,8 @@ _PHASES_PER_DRAW = 16
 
 
 class Phase(Settings, frozen=True):
+    """An efficiency that holds for `length` seconds of work."""
+
     efficiency: Share
     length: Duration
 
@@ -99,8 +100,14 @@ class Efficiencies:
             if not source.from_log:
                 drawn = source.draw(random_stream(seed, "cpu efficiency"), len(jobs))
                 efficiency = np.where(source_of == position, drawn, efficiency)
-        self.counts = Counter(unknown=int(np.sum(np.isnan(efficiency) & (jobs["run"] > 0))))
-        self.counts["capped"] = int(np.sum(efficiency > 1 + 1e-9))
+        self.warnings = []
+        if count := np.sum(np.isnan(efficiency) & (jobs["run"] > 0)):
+            self.warnings.append(
+                f"{count:,} jobs have no CPU time in the log, and run at an efficiency of {unknown:g}. "
+                "The slowdown model cpu has the options `unknown` and `efficiency`."
+            )
+        if count := np.sum(efficiency > 1 + 1e-9):
+            self.warnings.append(f"{count:,} jobs have more CPU time than their cores can give, and are cut to it.")
         self.constant: list[float] = np.minimum(np.nan_to_num(efficiency, nan=unknown), 1.0).tolist()
         """By job; it applies to those that have no phases."""
         self._source_of: list[int] = source_of.tolist()
@@ -109,7 +116,7 @@ class Efficiencies:
             raise InputError(f"slowdown: the jobs would have {phases:.3g} phases, too many to run. Make them longer.")
 
     def phases(self, index: int) -> Phases | None:
-        """A job's phases from its beginning, or None if its efficiency is constant."""
+        """Return a job's phases from its beginning, or None if its efficiency is constant."""
         source = self._sources[self._source_of[index]]
         if source.mean_phase == inf:
             return None

@@ -26,6 +26,7 @@ class Histogram:
 
     @classmethod
     def of(cls, values: Column | list[float], weights: Column | list[float] | None = None) -> Histogram:
+        """Count the values, each by its weight."""
         distinct, codes = np.unique(np.asarray(values, dtype=float), return_inverse=True)
         totals = np.bincount(codes, weights)
         return cls(distinct, totals / totals.sum())
@@ -36,18 +37,18 @@ class Histogram:
 
 
 def logged_efficiency(jobs: Workload) -> Column:
-    """CPU time over run time × cores. It is NaN where the log does not tell, and may be above 1."""
+    """Return CPU time over run time × cores. It is NaN where the log does not tell, and may be above 1."""
     reserved = jobs["run"] * threads(jobs)
     return np.asarray(np.divide(jobs["cpu_time"], reserved, out=np.full(len(jobs), np.nan), where=reserved > 0))
 
 
 def threads(jobs: Workload) -> Column:
-    """Each job's cores; in a log that counts only nodes, those."""
+    """Return each job's cores; in a log that counts only nodes, those."""
     return np.where(jobs["cores"] > 0, jobs["cores"], jobs["nodes"])
 
 
 def read_histogram(path: str | Path, value_name: str = "efficiency") -> Histogram:
-    """A table with the column `value_name`, and `probability` or else `weight` or `count`, which may have any total."""
+    """Read a table of `value_name` and `probability`, or else `weight` or `count`, which may have any total."""
     header, rows = read_rows(path)
     names = [re.sub(r"[^a-z]", "", name.lower()).replace("utilisation", "utilization") for name in header]
     weight_name = next((name for name in _WEIGHT_NAMES if name in names), "probability")

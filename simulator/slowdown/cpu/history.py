@@ -1,4 +1,4 @@
-"""Each node's CPU demand over time, and the figures that come from it."""
+"""Each node's CPU demand over time, and the idle spells in it."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from workloads._common.settings import Count, Duration, Settings
 from workloads._common.units import HOUR
+from workloads._common.usage import Usage
 from workloads.table import Column
 
 SYSTEM_CORES = 1
@@ -30,17 +31,17 @@ class LoadHistory:
     end: Column
     cores: Column
     demand: Column
-    extra: Column
-    """What the extra jobs got."""
+    opportunistic: Column
+    """What the opportunistic jobs got."""
 
     @classmethod
     def of(cls, changes: array[float], node_cores: Column) -> LoadHistory:
-        """From the values time, node, jobs, demand and extra, change after change. A node's last leaves it empty."""
+        """Read changes of five values: time, node, jobs, demand, opportunistic. A node's last leaves it empty."""
         table = np.asarray(changes).reshape(-1, 5)
-        time, node, jobs, demand, extra = table[np.argsort(table[:, 1], kind="stable")].T
+        time, node, jobs, demand, opportunistic = table[np.argsort(table[:, 1], kind="stable")].T
         rows = np.flatnonzero((jobs[:-1] > 0) & (time[1:] > time[:-1]))
         nodes = node[rows].astype(np.int64)
-        return cls(nodes, time[rows], time[rows + 1], node_cores[nodes], demand[rows], extra[rows])
+        return cls(nodes, time[rows], time[rows + 1], node_cores[nodes], demand[rows], opportunistic[rows])
 
     @property
     def used(self) -> Column:
@@ -55,24 +56,23 @@ class LoadHistory:
         return np.asarray(self.end - self.start)
 
     def where(self, rows: Column) -> LoadHistory:
+        """Return the chosen spells."""
         return LoadHistory(*(values[rows] for values in vars(self).values()))
 
     def within(self, start: float, end: float) -> LoadHistory:
+        """Return the spells, cut to a span of time."""
         clipped = {"start": np.maximum(self.start, start), "end": np.minimum(self.end, end)}
         return LoadHistory(**vars(self) | clipped).where(clipped["end"] > clipped["start"])
 
     def means(self, amounts: Column, edges: Column) -> Column:
-        """Between each two edges, the mean over time of the sum over nodes of an amount given for each spell."""
-        times = np.concatenate([self.start, self.end])
-        if not len(times):
+        """Return, between each two edges, the mean over time of the spells' amounts, summed over nodes."""
+        if not len(self.start):
             return np.zeros(len(edges) - 1)
-        order = np.argsort(times, kind="stable")
-        times, levels = times[order], np.cumsum(np.concatenate([1.0 * amounts, -1.0 * amounts])[order])
-        areas = np.append(0.0, np.cumsum(levels[:-1] * np.diff(times)))
-        return np.asarray(np.maximum(0.0, np.diff(np.interp(edges, times, areas)) / np.diff(edges)))
+        areas = Usage.of(self.start, self.end, 1.0 * amounts).area_until(edges)
+        return np.asarray(np.maximum(0.0, np.diff(areas) / np.diff(edges)))
 
     def idle_spells(self, survey: Survey) -> Column:
-        """The lengths of the spells in which a busy node had room for the survey's job; room for two counts twice."""
+        """Return the lengths of the spells in which a busy node had room for the survey's job; two count twice."""
         room = (self.cores - self.demand - SYSTEM_CORES + 1e-6) // survey.cores
         found = [np.zeros(0)]
         for jobs in range(1, int(room.max(initial=0)) + 1):

@@ -14,9 +14,11 @@ _TIMELINE_STEPS = 200
 _NOTICEABLE = 1.001  # a job that is stretched by less does not count as slowed
 
 
-def sharing_figures(schedule: Schedule, history: LoadHistory, survey: Survey) -> dict[str, Any]:
-    """docs/studies/oversubscription.md defines every key."""
-    start, end = _measured_span(schedule)
+def sharing_metrics(schedule: Schedule, history: LoadHistory, survey: Survey) -> dict[str, Any]:
+    """Return the section. docs/studies/oversubscription.md defines every key."""
+    opens, closes = schedule.window
+    start, end = max(opens, float(schedule["submit"].min())), min(closes, float(schedule["end"].max()))
+    slowdown = regular_slowdowns(schedule, opens, closes)
     history = history.within(start, end)
     overloaded = float(history.duration[history.overloaded].sum())
     spells = history.idle_spells(survey)
@@ -24,7 +26,10 @@ def sharing_figures(schedule: Schedule, history: LoadHistory, survey: Survey) ->
     return {
         "overloaded_share": share_or_zero(overloaded, schedule.cluster.node_count * (end - start)),
         "overloaded_busy_share": share_or_zero(overloaded, history.duration.sum()),
-        **_slowdowns(schedule),
+        "slowed_job_share": float(np.mean(slowdown >= _NOTICEABLE)),
+        "mean_slowdown": float(slowdown.mean()),
+        "p95_slowdown": float(np.quantile(slowdown, 0.95)),
+        "max_slowdown": float(slowdown.max()),
         "idle_spells": len(spells),
         "idle_spell_core_hours": usable / HOUR,
         "idle_spell_gain": share_or_zero(usable, np.sum(history.used * history.duration)),
@@ -32,30 +37,15 @@ def sharing_figures(schedule: Schedule, history: LoadHistory, survey: Survey) ->
     }
 
 
-def _measured_span(schedule: Schedule) -> tuple[float, float]:
-    start, end = schedule.window
-    return max(start, float(schedule["submit"].min())), min(end, float(schedule["end"].max()))
-
-
 def regular_slowdowns(schedule: Schedule, start: float, end: float) -> Column:
-    """The slowdowns of the attempts submitted in [start, end), but for extra jobs, which are meant to give way."""
+    """Return the slowdowns of the attempts submitted in [start, end), but for opportunistic jobs, which give way."""
     measured = (schedule["submit"] >= start) & (schedule["submit"] < end) & (schedule.slots > 0)
     return schedule["cpu_slowdown"][measured] if measured.any() else np.ones(1)
 
 
-def _slowdowns(schedule: Schedule) -> dict[str, float]:
-    slowdown = regular_slowdowns(schedule, *schedule.window)
-    return {
-        "slowed_job_share": float(np.mean(slowdown >= _NOTICEABLE)),
-        "mean_slowdown": float(slowdown.mean()),
-        "p95_slowdown": float(np.quantile(slowdown, 0.95)),
-        "max_slowdown": float(slowdown.max()),
-    }
-
-
 def _timelines(history: LoadHistory, schedule: Schedule, start: float, end: float) -> dict[str, Any]:
-    """The machine's CPU use in equal steps, and that of the node with the most extra work, or else overload or use."""
-    telling = next((one for one in (history.extra, history.overloaded) if one.any()), history.used)
+    """CPU use in equal steps, of the machine and of the node with the most opportunistic work, overload or use."""
+    telling = next((one for one in (history.opportunistic, history.overloaded) if one.any()), history.used)
     node = int(np.argmax(np.bincount(history.node, telling * history.duration)))
     edges = np.linspace(start, end, _TIMELINE_STEPS + 1)
     cores = int(schedule.cluster.per_node("cores")[node])
@@ -68,5 +58,6 @@ def _timelines(history: LoadHistory, schedule: Schedule, start: float, end: floa
 
 
 def _timeline(history: LoadHistory, edges: Column) -> dict[str, list[float]]:
-    amounts = {"regular": history.used - history.extra, "extra": history.extra, "unmet": history.demand - history.used}
+    used, extra = history.used, history.opportunistic
+    amounts = {"regular": used - extra, "extra": extra, "unmet": history.demand - used}
     return {name: history.means(values, edges).round(3).tolist() for name, values in amounts.items() if values.any()}

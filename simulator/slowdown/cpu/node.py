@@ -9,16 +9,17 @@ _NICE_RANGE = (-20, 19)
 
 
 def in_units(cores: float) -> int:
-    # Rounded down, so that three times 2/3 does not overload two cores.
+    """Convert cores to units, rounding down so that three times 2/3 does not overload two cores."""
     return int(cores * UNITS_PER_CORE + 1e-3)
 
 
 def nice_weight(nice: int) -> float:
+    """Return the weight of a nice value, relative to 0."""
     return _WEIGHT_PER_NICE_STEP ** -min(max(nice, _NICE_RANGE[0]), _NICE_RANGE[1])
 
 
 def stretch_by_weight(demands: list[tuple[float, int]], capacity: int) -> dict[float, float]:
-    """The factor by which the jobs of each weight are stretched, given (weight, demand) for those on one node.
+    """Return the factor that stretches the jobs of each weight, given (weight, demand) for those on one node.
 
     Cores are shared in proportion to weight × demand. No job gets more than it asks for; the rest goes to the others.
     """

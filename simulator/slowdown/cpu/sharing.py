@@ -18,7 +18,7 @@ from simulator.core.slowdown import Slowdown
 from simulator.core.views import RunView
 from simulator.slowdown.cpu.efficiency import Efficiencies, EfficiencySpec, Phases
 from simulator.slowdown.cpu.history import LoadHistory, Survey
-from simulator.slowdown.cpu.metrics import sharing_figures
+from simulator.slowdown.cpu.metrics import sharing_metrics
 from simulator.slowdown.cpu.node import UNITS_PER_CORE, in_units, nice_weight, stretch_by_weight
 from workloads import Workload
 from workloads._common.settings import Share
@@ -41,7 +41,7 @@ class _Attempt:
     cpu_time: float = 0.0
     phase_end: float = inf
     """The `work` at which its phase ends."""
-    alarm: int = -1
+    timer: int = -1
     """The number of its valid entry among the phase ends."""
 
     def count_until(self, now: float) -> None:
@@ -77,16 +77,15 @@ class CpuSharing(Slowdown):
         self._job_threads: list[int] = jobs["cores"].tolist()
         self._cores = cluster.per_node("cores")
         self._attempts: dict[RunView, _Attempt] = {}
-        self._cpu_times: dict[int, float] = {}
-        self._slowdowns: dict[int, float] = {}
+        self._ended: dict[int, tuple[float, float]] = {}  # by row, the CPU time and the slowdown
         self._phase_ends: list[tuple[float, int, _Attempt]] = []
-        self._alarm_numbers = count()
+        self._timer_numbers = count()
         self._changes = array("d")
         self.next_change = inf
         # By node. Demand and capacity are in units.
         self._capacity: list[int] = (self._cores * UNITS_PER_CORE).tolist()
         self._demand = [0] * cluster.node_count
-        self._extra_demand = [0] * cluster.node_count
+        self._opportunistic_demand = [0] * cluster.node_count
         self._load = np.zeros(cluster.node_count)
         self._residents: list[dict[_Attempt, int]] = [{} for _ in range(cluster.node_count)]
         self._touched: set[int] = set()
@@ -111,9 +110,8 @@ class CpuSharing(Slowdown):
     def on_end(self, run: RunView, now: float) -> None:
         attempt = self._attempts.pop(run)
         attempt.count_until(now)
-        attempt.alarm = -1
-        self._cpu_times[run.row] = attempt.cpu_time
-        self._slowdowns[run.row] = max(1.0, (now - run.start) / attempt.work) if attempt.work else 1.0
+        attempt.timer = -1
+        self._ended[run.row] = attempt.cpu_time, max(1.0, (now - run.start) / attempt.work) if attempt.work else 1.0
         self._ask(attempt, 0.0)
         for node, _ in attempt.threads:
             del self._residents[node][attempt]
@@ -121,19 +119,19 @@ class CpuSharing(Slowdown):
     def advance(self, now: float) -> None:
         while self._phase_ends and self._phase_ends[0][0] <= now:
             _, number, attempt = heapq.heappop(self._phase_ends)
-            if number == attempt.alarm:
+            if number == attempt.timer:
                 attempt.count_until(now)
                 self._next_phase(attempt)
 
     def factors(self, now: float) -> Iterator[tuple[RunView, float]]:
         affected: dict[_Attempt, None] = {}
         for node in self._touched:
-            extra = self._extra_demand[node] / UNITS_PER_CORE
+            opportunistic = self._opportunistic_demand[node] / UNITS_PER_CORE
             residents = self._residents[node]
             if self._demand[node] > self._capacity[node] or node in self._overloaded:
-                extra = self._divide(node)
+                opportunistic = self._divide(node)
                 affected |= dict.fromkeys(residents)
-            self._changes.extend((now, node, len(residents), self._demand[node] / UNITS_PER_CORE, extra))
+            self._changes.extend((now, node, len(residents), self._load[node], opportunistic))
         self._touched.clear()
         for attempt in affected:
             factor = max(attempt.slowed_on.values()) if attempt.slowed_on else 1.0
@@ -141,10 +139,10 @@ class CpuSharing(Slowdown):
                 attempt.count_until(now)
                 attempt.factor = factor
                 if attempt.phases is not None:
-                    self._set_alarm(attempt)
+                    self._set_timer(attempt)
                 yield attempt.run, factor
         ends = self._phase_ends
-        while ends and ends[0][1] != ends[0][2].alarm:
+        while ends and ends[0][1] != ends[0][2].timer:
             heapq.heappop(ends)
         self.next_change = ends[0][0] if ends else inf
 
@@ -152,27 +150,16 @@ class CpuSharing(Slowdown):
         return self._load
 
     def columns(self, rows: int) -> Mapping[str, Column]:
-        return {
-            "cpu_time": np.array([self._cpu_times[row] for row in range(rows)]),
-            "cpu_slowdown": np.array([self._slowdowns[row] for row in range(rows)]).round(9),
-        }
+        cpu_time, slowdown = np.reshape([self._ended[row] for row in range(rows)], (rows, 2)).T
+        return {"cpu_time": cpu_time, "cpu_slowdown": slowdown.round(9)}
 
     def history(self) -> LoadHistory:
-        """The nodes' demand, once the run is over."""
+        """Return the nodes' demand, once the run is over."""
         return LoadHistory.of(self._changes, self._cores)
 
     def summarize(self, schedule: Schedule) -> Mapping[str, Mapping[str, Any]]:
-        counts, warnings = self._efficiencies.counts, []
-        if counts["unknown"]:
-            warnings.append(
-                f"{counts['unknown']:,} jobs have no CPU time in the log, and run at an efficiency of "
-                f"{self._unknown:g}. The slowdown model cpu has the options `unknown` and `efficiency`."
-            )
-        if counts["capped"]:
-            warnings.append(
-                f"{counts['capped']:,} jobs have more CPU time than their cores can give, and are cut to it."
-            )
-        return {"cpu_sharing": sharing_figures(schedule, self.history(), self._survey) | {"warnings": warnings}}
+        metrics = sharing_metrics(schedule, self.history(), self._survey)
+        return {"cpu_sharing": metrics | {"warnings": self._efficiencies.warnings}}
 
     def _ask(self, attempt: _Attempt, efficiency: float) -> None:
         """Set the attempt's demand on all its nodes."""
@@ -183,40 +170,40 @@ class CpuSharing(Slowdown):
             residents[attempt] = units
             self._demand[node] += change
             if attempt.run.extra:
-                self._extra_demand[node] += change
+                self._opportunistic_demand[node] += change
             self._load[node] = self._demand[node] / UNITS_PER_CORE
             self._touched.add(node)
 
     def _divide(self, node: int) -> float:
-        """Share out a node that is overloaded, or was. Returns the cores that its extra jobs get."""
+        """Share out a node that is overloaded, or was. Return the cores that its opportunistic jobs get."""
         residents = self._residents[node]
         if self._demand[node] <= self._capacity[node]:
             self._overloaded.remove(node)
             for attempt in residents:
                 attempt.slowed_on.pop(node, None)
-            return self._extra_demand[node] / UNITS_PER_CORE
+            return self._opportunistic_demand[node] / UNITS_PER_CORE
         self._overloaded.add(node)
         factors = stretch_by_weight([(one.weight, units) for one, units in residents.items()], self._capacity[node])
-        extra = 0.0
+        opportunistic = 0.0
         for attempt, units in residents.items():
             factor = attempt.slowed_on[node] = factors[attempt.weight]
             if attempt.run.extra:
-                extra += units / factor
-        return extra / UNITS_PER_CORE
+                opportunistic += units / factor
+        return opportunistic / UNITS_PER_CORE
 
     def _next_phase(self, attempt: _Attempt) -> None:
         assert attempt.phases is not None
         efficiency, length = next(attempt.phases)
         attempt.phase_end = attempt.work + length
         self._ask(attempt, efficiency)
-        self._set_alarm(attempt)
+        self._set_timer(attempt)
 
-    def _set_alarm(self, attempt: _Attempt) -> None:
+    def _set_timer(self, attempt: _Attempt) -> None:
         """Phases are measured in work, so a slowed job's phase ends later."""
         now = attempt.since
         time = max(now + (attempt.phase_end - attempt.work) * attempt.factor, nextafter(now, inf))
-        attempt.alarm = next(self._alarm_numbers)
-        heapq.heappush(self._phase_ends, (time, attempt.alarm, attempt))
+        attempt.timer = next(self._timer_numbers)
+        heapq.heappush(self._phase_ends, (time, attempt.timer, attempt))
 
 
 def _with_threads(jobs: Workload, cluster: Cluster) -> Workload:

@@ -58,8 +58,9 @@ def test_a_small_risk_on_a_large_node_is_the_binomial_tail():
 def test_a_logs_histogram_is_weighted_by_reserved_time():
     log = LoggedJobs.of(cpu_jobs((0, 10, 1, 1), (0, 30, 3, 0.5), (0, 0, 1, 1), (0, 100, 1, np.nan)))
     assert log.histogram().probabilities.tolist() == [0.9, 0.1]
-    assert log.skipped == {"zero length": 1, "no CPU time": 1}
-    assert (log.parallel_share, log.unknown_share) == (0.9, 0.5)
+    assert log.account["skipped"] == {"zero length": 1, "no CPU time": 1}
+    assert log.account["parallel_share"] == 0.9
+    assert log.doubts[0].startswith("50% of the reserved time has no CPU time")
 
 
 @pytest.mark.parametrize(
