@@ -15,10 +15,10 @@ def measure(source: str) -> str:
     schedule = result.schedule
     assert schedule.allocations is not None  # jobs.csv needs these too, so they are not the report's cost
     began = time.process_time()
-    from simulator.report.run_report import write_run_report  # the first report also pays for matplotlib
+    from simulator.report.run_report import run_page  # the first report also pays for matplotlib
 
     with tempfile.TemporaryDirectory() as folder:
-        write_run_report(result, Path(folder))
+        run_page(result).write(Path(folder))
         size = (Path(folder) / "report.html").stat().st_size
     seconds = time.process_time() - began
     cells = schedule.name, f"{len(schedule):,}", f"{schedule.cluster.node_count:,}", f"{seconds:.1f} s"

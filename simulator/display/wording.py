@@ -4,10 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from simulator.display.metrics import Catalog
 from workloads._common.units import counted
-
-figure_label, format_figure = Catalog.of().label, Catalog.of().format
 
 
 def key_labels(keys: Sequence[str]) -> dict[str, str]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from simulator.display.metrics import Catalog
 from simulator.display.wording import machine_sentence
@@ -17,11 +16,6 @@ from simulator.studies.tables import rows_of
 _OVERVIEW = ("mean_wait", "p95_wait", "mean_bounded_slowdown", "utilization")
 _MOST_GROUPS = 12
 _MOST_LISTED = 200
-
-
-def write_comparison_report(comparison: Comparison, folder: Path) -> None:
-    """Write report.html and the plots into a folder."""
-    comparison_page(comparison).write(folder)
 
 
 def comparison_page(comparison: Comparison) -> Page:

@@ -17,7 +17,7 @@ from workloads._common.files import replacing
 
 def plots(result: Result | Comparison | Sweep) -> dict[str, Figure]:
     """The report's plots as matplotlib figures, by the names of their files."""
-    return {plot.name: plot.figure for plot in _page(result).plots}
+    return {plot.name: plot.figure for plot in page_of(result).plots}
 
 
 figures = plots
@@ -28,12 +28,13 @@ def write_report(result: Result | Comparison | Sweep, path: str | Path) -> None:
     path = Path(path)
     if path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"Cannot write a report to {path}. End the name in .html.")
-    html = _page(result).html()
+    html = page_of(result).html()
     with replacing(path) as draft:
         draft.write_text(html, encoding="utf-8")
 
 
-def _page(result: object) -> Page:
+def page_of(result: object) -> Page:
+    """The report on a result of any kind."""
     if isinstance(result, Result):
         return run_page(result)
     if isinstance(result, Comparison):
@@ -44,3 +45,6 @@ def _page(result: object) -> Page:
         f"Expected a Result, a Comparison or a Sweep, not a {type(result).__name__}. "
         "Open a folder with load_result, load_comparison or load_sweep."
     )
+
+
+_page = page_of

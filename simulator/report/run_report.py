@@ -1,7 +1,6 @@
 """The report on one run."""
 
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
 from simulator.analyses.drain.analysis import analyze_drains
@@ -27,11 +26,6 @@ _CPU_PLOTS = {
     "cpu_use": "The cores that regular and extra jobs used over time, and any demand that was not met.",
     "cpu_slowdown": "The share of attempts that overloaded nodes slowed by more than each factor.",
 }
-
-
-def write_run_report(result: Result, folder: Path) -> None:
-    """Write report.html and the plots into a folder."""
-    run_page(result).write(folder)
 
 
 def run_page(result: Result) -> Page:

@@ -21,11 +21,6 @@ _COLUMNS = 6
 _MOST_OTHER_TABLES = 6
 
 
-def write_sweep_report(sweep: Sweep, folder: Path) -> None:
-    """Write report.html and the plots into a folder."""
-    sweep_page(sweep).write(folder)
-
-
 def sweep_page(sweep: Sweep) -> Page:
     """The report on a sweep."""
     grid = Grid.of(sweep)

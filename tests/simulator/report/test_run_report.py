@@ -11,7 +11,7 @@ from simulator.core.metric import Metric
 from simulator.display.metrics import Catalog
 from simulator.report.findings import fidelity_sentence, run_finding
 from simulator.report.public import figures, write_report
-from simulator.report.run_report import write_run_report
+from simulator.report.run_report import run_page
 from simulator.report.tables import section_tables
 from tests.simulator.report.pages import ParsedPage
 from tests.support import jobs
@@ -31,7 +31,7 @@ def result():
 @pytest.fixture(scope="module")
 def folder(result, tmp_path_factory):
     folder = tmp_path_factory.mktemp("report")
-    write_run_report(result, folder)
+    run_page(result).write(folder)
     return folder
 
 
