@@ -74,14 +74,12 @@ class _Levels:
         among_siblings = np.bincount(self._parents, used)[self._parents]
         # The inverse of sshare's LevelFS, so that no usage is 0 and not infinite.
         loads = used / np.maximum(among_siblings, 1e-300) * self._weights + self._no_shares
-        ahead = _smaller(loads[self._levels[0]])
+        ahead = _count_smaller(loads[self._levels[0]])
         for level in self._levels[1:]:
-            ahead = _smaller(ahead * len(usage) + _smaller(loads[level]))
+            ahead = _count_smaller(ahead * len(usage) + _count_smaller(loads[level]))
         return ahead
 
 
-def _smaller(values: Column) -> Column:
+def _count_smaller(values: Column) -> Column:
     """For each value, how many are smaller."""
-    ordered = values.copy()
-    ordered.sort()
-    return ordered.searchsorted(values)
+    return np.sort(values).searchsorted(values)

@@ -18,7 +18,7 @@ class _Tally(NamedTuple):
 
     whose: str
     resource: str
-    most: float
+    maximum: float
 
 
 class _Rules(NamedTuple):
@@ -52,8 +52,8 @@ class Limits:
             return None
         need = _amounts(job, job.nodes, job.cores)
         for tally in rules.enforced:
-            if need[tally.resource] > tally.most:
-                return _wording(tally)
+            if need[tally.resource] > tally.maximum:
+                return _describe(tally)
         self._rules[job.index] = rules
         return None
 
@@ -63,7 +63,7 @@ class Limits:
         if rules is None:
             return None
         need = _amounts(job, job.nodes, job.cores)
-        return next((_wording(t) for t in rules.enforced if self._held[t] + need[t.resource] > t.most), None)
+        return next((_describe(t) for t in rules.enforced if self._held[t] + need[t.resource] > t.maximum), None)
 
     def start(self, run: RunView) -> None:
         if rules := self._rules.get(run.job.index):
@@ -78,10 +78,10 @@ class Limits:
         rules = _Rules([], [])
         overridden: set[tuple[str, str]] = set()
         for scope, whose, limit, overrides in self._limits(job, partition):
-            for resource, most in asdict(limit).items():
-                if most is None:
+            for resource, maximum in asdict(limit).items():
+                if maximum is None:
                     continue
-                rules.counted.append(_Tally(whose, resource, most))
+                rules.counted.append(_Tally(whose, resource, maximum))
                 if (scope, resource) not in overridden:
                     rules.enforced.append(rules.counted[-1])
                 if overrides:
@@ -107,5 +107,5 @@ def _amounts(job: JobView, nodes: int, cores: int) -> dict[str, float]:
     return {"jobs": 1, "nodes": nodes, "cores": cores, "memory": memory, "gpus": job.gpus}
 
 
-def _wording(tally: _Tally) -> str:
-    return f"{tally.whose} may have {tally.most:,.0f} {_UNITS[tally.resource]}" + "s" * (tally.most != 1)
+def _describe(tally: _Tally) -> str:
+    return f"{tally.whose} may have {tally.maximum:,.0f} {_UNITS[tally.resource]}" + "s" * (tally.maximum != 1)

@@ -50,13 +50,13 @@ class Slurm(Dependencies):
                 raise InputError(f"policy.{name}: must be at least 1 s, as in Slurm.")
         passes = Passes(
             main_timer=Timer(sched_interval, phase),
-            main_depth=default_queue_depth,
+            default_queue_depth=default_queue_depth,
             backfill_timer=Timer(bf_interval, phase) if backfill else None,
-            window=bf_window,
-            resolution=bf_resolution,
-            most_tested=bf_max_job_test,
-            most_per_user=bf_max_job_user or inf,
-            most_per_partition=bf_max_job_part or inf,
+            bf_window=bf_window,
+            bf_resolution=bf_resolution,
+            bf_max_job_test=bf_max_job_test,
+            bf_max_job_user=bf_max_job_user or inf,
+            bf_max_job_part=bf_max_job_part or inf,
             grants_gap=grant == "gap",
         )
         recalculation = Timer(calc_period, phase)

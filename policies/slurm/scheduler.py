@@ -23,13 +23,13 @@ class Passes:
     """How often the passes run, and how far they look."""
 
     main_timer: Timer
-    main_depth: int
+    default_queue_depth: int
     backfill_timer: Timer | None
-    window: float
-    resolution: float
-    most_tested: int
-    most_per_user: float
-    most_per_partition: float
+    bf_window: float
+    bf_resolution: float
+    bf_max_job_test: int
+    bf_max_job_user: float
+    bf_max_job_part: float
     grants_gap: bool
 
 
@@ -68,7 +68,7 @@ class Scheduler(Policy):
             self._timed.append(_TimedPass(passes.backfill_timer, self._backfill_pass))
         self._has_blocks = bool(cluster.reservations or cluster.outages)
         self._blocks: list[Block] = []
-        self._eventful = False
+        self._jobs_changed = False
         self._starts = 0
         self._alarms: set[float] = set()
 
@@ -79,12 +79,12 @@ class Scheduler(Policy):
             return
         self._queue.add(job, partition, self._system.now)
         insort(self._claims, job.claim)
-        self._eventful = True
+        self._jobs_changed = True
 
     def on_end(self, job: JobView) -> None:
         self._queue.end(job, self._system.now)
         self._limits.end(job)
-        self._eventful = True
+        self._jobs_changed = True
 
     def schedule(self, system: SystemView) -> None:
         now = system.now
@@ -92,17 +92,17 @@ class Scheduler(Policy):
         while self._refused:
             job, limit = self._refused.pop()
             system.reject(job, f"over a limit by itself: {limit}")
-        eventful, self._eventful = self._eventful, False
-        if self._machine_changed(system) or eventful:
+        jobs_changed, self._jobs_changed = self._jobs_changed, False
+        if self._machine_changed(system) or jobs_changed:
             self._forget_passes()
         if not self._might_start(system):
             return
-        if eventful:
+        if jobs_changed:
             order = self._queue.ranked(now)
-            if len(order) <= self._passes.main_depth:
+            if len(order) <= self._passes.default_queue_depth:
                 self._run(self._timed[0], system, order)
             else:
-                self._main_pass(system, order, self._passes.main_depth)
+                self._main_pass(system, order, self._passes.default_queue_depth)
         for timed in self._timed:
             if timed.timer.last(now) == now:
                 self._run_if_needed(timed, system)
@@ -111,7 +111,7 @@ class Scheduler(Policy):
 
     def plan(self, system: SystemView) -> None:
         """Books the first job, and only as many more as decide whether some job could start now."""
-        lookahead = Lookahead(system, self._passes.window)
+        lookahead = Lookahead(system, self._passes.bf_window)
         order = self._queue.ranked(system.now)
         tested = list(self._tested(order))
         if not tested:
@@ -172,7 +172,7 @@ class Scheduler(Policy):
             system.wake_at(alarm)
 
     def _main_pass(self, system: SystemView, order: list[JobView], depth: float = inf) -> float:
-        """Start jobs in order, until one in each partition must wait. Returns until when a repeat would do alike."""
+        """Start jobs in order, until one in each partition must wait. Return how long this result stays valid."""
         partitions, lookahead = self._partitions, Lookahead(system)
         valid_until, stopped, tried = inf, 0, 0
         for job in order:
@@ -197,8 +197,8 @@ class Scheduler(Policy):
         return min(valid_until, lookahead.valid_until)
 
     def _backfill_pass(self, system: SystemView, order: list[JobView]) -> float:
-        """Start each job that delays none before it. Returns until when a repeat would do alike."""
-        lookahead = Lookahead(system, self._passes.window, self._passes.resolution)
+        """Start each job that delays none before it. Return how long this result stays valid."""
+        lookahead = Lookahead(system, self._passes.bf_window, self._passes.bf_resolution)
         for job in self._tested(order):
             least = job.min_limit if job.min_limit < job.limit else job.limit
             if not lookahead.admits(job, least):
@@ -212,20 +212,20 @@ class Scheduler(Policy):
     def _tested(self, order: list[JobView]) -> Iterator[JobView]:
         """The jobs that backfill looks at. Limits are checked as each comes up, so earlier starts count."""
         passes, tested = self._passes, 0
-        has_quotas = min(passes.most_per_user, passes.most_per_partition) < inf
+        has_quotas = min(passes.bf_max_job_user, passes.bf_max_job_part) < inf
         users: Counter[str] = Counter()
         queues: Counter[str] = Counter()
         for job in order:
             if self._limits.reached(job):
                 continue
             if has_quotas:
-                if users[job.user] >= passes.most_per_user or queues[job.queue] >= passes.most_per_partition:
+                if users[job.user] >= passes.bf_max_job_user or queues[job.queue] >= passes.bf_max_job_part:
                     continue
                 users[job.user] += 1
                 queues[job.queue] += 1
             yield job
             tested += 1
-            if tested == passes.most_tested:
+            if tested == passes.bf_max_job_test:
                 return
 
     def _grant(self, system: SystemView, job: JobView) -> float:

@@ -1,24 +1,11 @@
 """Each user's past CPU time, decaying with a half-life."""
 
 from collections import deque
-from dataclasses import dataclass
-from math import exp, expm1, log
+from math import log
 
 import numpy as np
 
 from simulator import Column
-
-_LARGEST_EXPONENT = 100.0  # far from overflow
-
-
-@dataclass
-class _Spell:
-    """A user who has jobs running: the usage at `since`, and the rate at which it has grown from then."""
-
-    usage: float
-    since: float
-    rate: float = 0.0
-    jobs: int = 0
 
 
 class DecayedUsage:
@@ -27,48 +14,30 @@ class DecayedUsage:
     def __init__(self, half_life: float) -> None:
         self._decay_rate = log(2) / half_life if half_life else 0.0
         self._changes: deque[tuple[float, int, float, int]] = deque()
-        self._active: dict[int, _Spell] = {}
-        # Idle users' usage all decays alike, so it is kept as of one time.
-        self._idle = np.zeros(0)
-        self._idle_as_of = 0.0
+        # A column for each user: the usage at a time, that time, the rate of growth since, and the jobs running.
+        self._users = np.zeros((4, 0))
 
     def start(self, user: int, rate: float, now: float) -> None:
-        """A job begins to use `rate` CPUs."""
+        """Charge `rate` CPUs to the user from now on."""
         self._changes.append((now, user, rate, 1))
 
     def stop(self, user: int, rate: float, now: float) -> None:
+        """End a charge that `start` began."""
         self._changes.append((now, user, -rate, -1))
 
     def at(self, time: float, users: int) -> Column:
         """The CPU-seconds of the users numbered below `users`. `time` may be past, but not before an earlier call's."""
-        if users > len(self._idle):
-            self._idle = np.append(self._idle, np.zeros(users - len(self._idle)))
+        if missing := users - self._users.shape[1]:
+            self._users = np.pad(self._users, ((0, 0), (0, missing)))
         while self._changes and self._changes[0][0] < time:
-            self._apply(*self._changes.popleft())
-        usage = self._idle * self._decay(max(0.0, time - self._idle_as_of))
-        for user, spell in self._active.items():
-            usage[user] = self._grown(spell, time)
-        return usage
+            when, user, change, started = self._changes.popleft()
+            usage, since, rate, jobs = self._users[:, user].tolist()
+            rate_after = rate + change if jobs + started else 0.0
+            self._users[:, user] = self._grown(usage, when - since, rate), when, rate_after, jobs + started
+        return self._grown(self._users[0], np.maximum(0.0, time - self._users[1]), self._users[2])
 
-    def _apply(self, time: float, user: int, rate: float, jobs: int) -> None:
-        if self._decay_rate * (time - self._idle_as_of) > _LARGEST_EXPONENT:
-            self._idle *= self._decay(time - self._idle_as_of)
-            self._idle_as_of = time
-        spell = self._active.get(user)
-        if spell is None:
-            spell = self._active[user] = _Spell(self._idle.item(user) * self._decay(time - self._idle_as_of), time)
-        else:
-            spell.usage, spell.since = self._grown(spell, time), time
-        spell.rate += rate
-        spell.jobs += jobs
-        if not spell.jobs:
-            self._idle[user] = self._active.pop(user).usage / self._decay(time - self._idle_as_of)
-
-    def _decay(self, elapsed: float) -> float:
-        return exp(-self._decay_rate * elapsed)
-
-    def _grown(self, spell: _Spell, time: float) -> float:
+    def _grown(self, usage: Column, elapsed: Column, rate: Column) -> Column:
         if not self._decay_rate:
-            return spell.usage + spell.rate * (time - spell.since)
-        lost = -expm1(-self._decay_rate * (time - spell.since))
-        return spell.usage + lost * (spell.rate / self._decay_rate - spell.usage)
+            return np.asarray(usage + rate * elapsed)
+        exponent = -self._decay_rate * elapsed
+        return np.asarray(usage * np.exp(exponent) - np.expm1(exponent) * rate / self._decay_rate)

@@ -34,7 +34,7 @@ def validate(kinds: Collection[str] = KINDS, seed: int = 0, progress: Progress |
         if progress:
             progress(done, len(steps))
         try:
-            rows += [{"kind": kind, **row} for row in step()]
+            rows += [{"kind": kind, **_row(found)} for found in step()]
         except Exception as error:  # a broken engine may raise anything, and that too is a finding
             failure = {"expected": None, "measured": None, "tolerance": None, "passed": False}
             rows.append({"kind": "exact", "name": name, **failure, "error": f"{type(error).__name__}: {error}"})
@@ -49,29 +49,23 @@ def validate(kinds: Collection[str] = KINDS, seed: int = 0, progress: Progress |
     }
 
 
-def _steps(seed: int) -> Iterator[tuple[str, str, Callable[[], list[Row]]]]:
+def _steps(seed: int) -> Iterator[tuple[str, str, Callable[[], Iterable[Case | Published | Row]]]]:
     for name, cases in WORKED.items():
-        yield "exact", name, partial(_checks, cases)
+        yield "exact", name, cases
     for queue in QUEUES:
         for load in LOADS:
             yield "statistical", f"{queue.name} at load {load}", partial(_queue_check, queue, load, seed)
-    yield "statistical", "Full node", partial(_checks, partial(full_node_cases, seed=seed, confidence=CONFIDENCE))
-    yield "statistical", "Wait bound", partial(_checks, partial(_wait_bound_cases, seed))
+    yield "statistical", "Full node", partial(full_node_cases, seed=seed, confidence=CONFIDENCE)
+    yield "statistical", "Wait bound", partial(_wait_bound_cases, seed)
     for name, study in STUDIES.items():
-        yield "published", name, partial(_comparisons, study, seed)
+        yield "published", name, partial(study, seed)
 
 
-def _checks(cases: Callable[[], Iterable[Case]]) -> list[Row]:
-    return [_row(case) for case in cases()]
-
-
-def _row(case: Case) -> Row:
+def _row(case: Case | Published | Row) -> Row:
+    if not isinstance(case, Case):
+        return case._asdict() if isinstance(case, Published) else case
     figures = {key: float(getattr(case, key)) for key in ("expected", "measured", "tolerance")}
     return {"name": case.name, **figures, "passed": bool(case.passed)}
-
-
-def _comparisons(study: Callable[[int], Iterable[Published]], seed: int) -> list[Row]:
-    return [figure._asdict() for figure in study(seed)]
 
 
 def _queue_check(queue: Queue, load: float, seed: int) -> list[Row]:
