@@ -1,4 +1,4 @@
-"""The figures of the flex, CEIL and contention studies: python -m benchmarks.studies STUDY LOG."""
+"""The metrics of the flex, CEIL and contention studies: python -m benchmarks.studies STUDY LOG."""
 
 import argparse
 import time
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from simulator import Result, simulate
-from simulator.metrics.jobs import JobFigures
+from simulator.metrics.jobs import JobMetrics
 from workloads import Workload, read_trace
 from workloads.transforms import apply_transforms
 
@@ -65,8 +65,8 @@ def flex_rows(log: Workload) -> Iterator[Row]:
 
 
 def _waits(result: Result) -> dict[Any, float]:
-    figures = JobFigures.of(result.schedule)
-    return dict(zip(result.schedule["job_id"][figures.rows].tolist(), figures.wait.tolist(), strict=True))
+    metrics = JobMetrics.of(result.schedule)
+    return dict(zip(result.schedule["job_id"][metrics.rows].tolist(), metrics.wait.tolist(), strict=True))
 
 
 def contention_rows(log: Workload, repeats: int = 3) -> Iterator[Row]:

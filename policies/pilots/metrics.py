@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from policies.units import HOUR
-from simulator import Column, Schedule
+from simulator import Column, Metric, Schedule
 
 
 @dataclass
@@ -37,11 +37,11 @@ def pilot_metrics(pilots: Sequence[PilotRecord], schedule: Schedule) -> dict[str
     lost = max(0.0, float(cores @ _lengths(last_start, left, start, end) - schedule["cores"][rows] @ tails))
     return {
         "pilots": int(np.count_nonzero(lives)),
-        "idle_share": _share(max(0.0, held - busy), held),
-        "end_of_life_loss": _share(lost, held),
+        Metric("idle_share", "share"): _share(max(0.0, held - busy), held),
+        Metric("end_of_life_loss", "share"): _share(lost, held),
         "end_of_life_core_hours": lost / HOUR,
-        "overstay_time": float(np.sum(_lengths(due, left, start, end))),
-        "machine_efficiency": _share(np.sum(_cpu_time(schedule)), held),
+        Metric("overstay_time", "seconds"): float(np.sum(_lengths(due, left, start, end))),
+        Metric("machine_efficiency", "share"): _share(np.sum(_cpu_time(schedule)), held),
     }
 
 
@@ -53,13 +53,13 @@ def alice_metrics(schedule: Schedule) -> dict[str, Any]:
     wall_time = schedule["cores"] * _lengths(schedule["start"], schedule["end"], start, end)
     preempted = schedule["state"] == "preempted"
     return {
-        "regular_efficiency": _share(cpu_time[~extra].sum(), wall_time[~extra].sum()),
-        "extra_efficiency": _share(cpu_time[extra].sum(), wall_time[extra].sum()),
+        Metric("regular_efficiency", "share"): _share(cpu_time[~extra].sum(), wall_time[~extra].sum()),
+        Metric("extra_efficiency", "share"): _share(cpu_time[extra].sum(), wall_time[extra].sum()),
         "extra_starts": int(np.sum(extra & (schedule["start"] >= start) & (schedule["start"] < end))),
         "extra_cpu_hours": float(cpu_time[extra].sum() / HOUR),
         "preemptions": int(np.sum(preempted & (schedule["end"] > start) & (schedule["end"] <= end))),
         "wasted_cpu_hours": float(cpu_time[preempted].sum() / HOUR),
-        "wasted_share": _share(cpu_time[preempted].sum(), cpu_time[extra].sum()),
+        Metric("wasted_share", "share"): _share(cpu_time[preempted].sum(), cpu_time[extra].sum()),
     }
 
 

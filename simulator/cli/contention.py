@@ -7,6 +7,7 @@ import click
 
 from simulator.analyses.contention.analysis import report_contention
 from simulator.analyses.contention.model import EDGES, GROUPINGS
+from simulator.cli.output import json_option
 from simulator.cli.reader_options import reader_options
 from simulator.cli.run_options import machine_options
 
@@ -29,7 +30,7 @@ _DEFAULT_EDGES = ",".join(map(str, EDGES))
     help=f"Where bands of utilization meet. Default: {_DEFAULT_EDGES}.",
 )
 @machine_options
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+@json_option
 @reader_options
 def command(**options: Any) -> None:
     """Estimate how utilization slows jobs, from the repeated runs in a log or a simulated run."""

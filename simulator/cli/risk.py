@@ -7,6 +7,7 @@ import click
 
 from simulator.analyses.risk.analysis import report_risk
 from simulator.analyses.risk.model import MOST_SLOTS
+from simulator.cli.output import json_option
 from simulator.cli.reader_options import reader_options
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
@@ -31,7 +32,7 @@ _SLOTS = click.IntRange(1, MOST_SLOTS)
     "--seed", default=0, type=click.IntRange(min=0), metavar="N", help="For --simulate and --per-job. Default: 0."
 )
 @click.option("--plot", type=_FILE, help="Draw the risk against the slots: .png, .svg or .pdf.")
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+@json_option
 @reader_options
 def command(**options: Any) -> None:
     """Estimate what more slots than cores gain, and how often they overload a node."""

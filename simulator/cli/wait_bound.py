@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from simulator.analyses.wait_bound.analysis import report_wait_bounds
+from simulator.cli.output import json_option
 from simulator.cli.reader_options import reader_options
 
 
@@ -31,7 +32,7 @@ from simulator.cli.reader_options import reader_options
 @click.option("--one-class", is_flag=True, help="Keep one history, not one for each queue and size class.")
 @click.option("--backtest", "backtested", is_flag=True, help="Judge each wait by the bound at its submission.")
 @click.option("--plot", type=click.Path(dir_okay=False, path_type=Path), help="Draw the backtest: .png, .svg or .pdf.")
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+@json_option
 @reader_options
 def command(**options: Any) -> None:
     """Predict a bound on the wait of a job submitted at the end of a log or a simulated run.

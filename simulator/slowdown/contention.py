@@ -13,6 +13,7 @@ import msgspec
 import numpy as np
 
 from simulator.cluster.machine import Cluster
+from simulator.core.metric import Metric
 from simulator.core.schedule import Schedule
 from simulator.core.slowdown import Slowdown
 from simulator.core.views import RunView
@@ -91,7 +92,7 @@ class Contention(Slowdown):
         metrics = {
             "slowed_jobs": len(np.unique(schedule["job"][slowed])),
             "lost_node_hours": lost / HOUR,
-            "lost_share": lost / held if held else 0.0,
+            Metric("lost_share", "share"): lost / held if held else 0.0,
             "pushed_past_limit": int(np.sum(slowed & pushed)),
             "killed_at_limit": killed,
             "warnings": warnings,

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from simulator.core.metric import Metric
 from simulator.core.schedule import Schedule
 from simulator.slowdown.cpu.history import LoadHistory, Survey
 from workloads._common.units import HOUR
@@ -24,15 +25,15 @@ def sharing_metrics(schedule: Schedule, history: LoadHistory, survey: Survey) ->
     spells = history.idle_spells(survey)
     usable = float(spells.sum()) * survey.cores
     return {
-        "overloaded_share": share_or_zero(overloaded, schedule.cluster.node_count * (end - start)),
-        "overloaded_busy_share": share_or_zero(overloaded, history.duration.sum()),
-        "slowed_job_share": float(np.mean(slowdown >= _NOTICEABLE)),
-        "mean_slowdown": float(slowdown.mean()),
-        "p95_slowdown": float(np.quantile(slowdown, 0.95)),
-        "max_slowdown": float(slowdown.max()),
+        Metric("overloaded_share", "share"): share_or_zero(overloaded, schedule.cluster.node_count * (end - start)),
+        Metric("overloaded_busy_share", "share"): share_or_zero(overloaded, history.duration.sum()),
+        Metric("slowed_job_share", "share"): float(np.mean(slowdown >= _NOTICEABLE)),
+        Metric("mean_slowdown", "ratio"): float(slowdown.mean()),
+        Metric("p95_slowdown", "ratio"): float(np.quantile(slowdown, 0.95)),
+        Metric("max_slowdown", "ratio"): float(slowdown.max()),
         "idle_spells": len(spells),
         "idle_spell_core_hours": usable / HOUR,
-        "idle_spell_gain": share_or_zero(usable, np.sum(history.used * history.duration)),
+        Metric("idle_spell_gain", "share"): share_or_zero(usable, np.sum(history.used * history.duration)),
         "timeline": _timelines(history, schedule, start, end) if len(history.node) else None,
     }
 
