@@ -43,9 +43,9 @@ def save(result: Result | Study, out: Path, no_report: bool) -> None:
     with writing_folder(out) as draft:
         write_result(result, draft) if isinstance(result, Result) else write_study(result, draft)
         if not no_report:
-            from simulator.report.public import _page
+            from simulator.report.public import page_of
 
-            _page(result).write(draft)
+            page_of(result).write(draft)
 
 
 def print_location(out: Path, no_report: bool) -> None:
