@@ -15,6 +15,7 @@ from .config.options import (
 )
 from .config.plugins import make_policy as make_policy
 from .core.errors import AuditError as AuditError, PolicyError as PolicyError
+from .core.jobs import JobState as JobState
 from .core.metric import Metric as Metric
 from .core.planner import Planner as Planner
 from .core.policy import Layer as Layer, Order as Order, Policy as Policy
@@ -25,6 +26,7 @@ from .core.views import JobView as JobView, RunView as RunView
 from .report.public import figures as figures, plots as plots, write_report as write_report
 from .runs.result import Result as Result, load_result as load_result
 from .runs.run import run as run, simulate as simulate
+from .runs.simulation import Simulation as Simulation
 from .studies.check.result import Check as Check
 from .studies.check.run import check as check
 from .studies.compare.result import Comparison as Comparison, load_comparison as load_comparison

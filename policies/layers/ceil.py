@@ -10,12 +10,11 @@ from typing import Annotated, Any
 import msgspec
 import numpy as np
 
-from policies.layers.dependencies import Dependencies
-from policies.layers.stack import find_in
+from policies.layers.gate import Gate
 from policies.queueing.classic import wfp
 from policies.summaries import mean_or_none, submitted_in_window
 from policies.units import DAY
-from simulator import Duration, JobView, Layer, Metric, Policy, Schedule, Share, SystemView
+from simulator import Duration, JobView, Metric, Policy, Schedule, Share, SystemView
 from workloads import InputError
 
 Ceiling = Annotated[float, msgspec.Meta(gt=0, le=1)]
@@ -25,7 +24,7 @@ _SLOWDOWN_BOUND = 10.0
 _CONDITIONS = ("empty_queue", "low_use", "due")
 
 
-class Ceil(Layer):
+class Ceil(Gate):
     """Postpones the jobs whose users are in no hurry, and keeps utilization under a ceiling.
 
     With `postpone` and `ceiling` both off, the schedule is the base's: the baseline for the study's user wait.
@@ -45,7 +44,6 @@ class Ceil(Layer):
             raise InputError("policy: `margin` must not be longer than `patience`, or no job is ever postponed.")
         self.ceiling = _STUDY_CEILING if ceiling is True else ceiling or 1.0
         super().__init__(base or wfp())
-        self._dependencies = find_in(self.base, Dependencies)
         self._postponable = postponable
         self._postpone = postpone
         self._low = low
@@ -53,7 +51,6 @@ class Ceil(Layer):
         self._margin = margin
 
     def begin(self, system: SystemView) -> None:
-        self._system = system
         self._capacity = system.planner.free
         self._low_slots = self._low * system.cluster.slot_count
         self._postponed: list[tuple[float, int, float, JobView]] = []  # a heap of (due, index, held since, job)
@@ -64,7 +61,7 @@ class Ceil(Layer):
         self._released: dict[int, tuple[str, float]] = {}
         super().begin(system)
 
-    def on_submit(self, job: JobView) -> None:
+    def admit(self, job: JobView) -> None:
         if job.index in self._expected_ends:  # queued again: it has had its turn in the postpone queue
             self.base.on_submit(job)
             return
@@ -76,10 +73,8 @@ class Ceil(Layer):
         if patient:
             self._patient.add(job.index)
         if patient and self._postpone:
-            self._system.hold(job, "postponed")
+            self.keep(job, "postponed")
             heappush(self._postponed, (expected_end - job.limit - self._margin, job.index, self._system.now, job))
-            if self._dependencies:
-                self._dependencies.note_hidden(job)
         else:
             self.base.on_submit(job)
 
@@ -110,9 +105,9 @@ class Ceil(Layer):
             self._postponed = [entry for entry in self._postponed if entry[3].part_of not in wholes]
             heapify(self._postponed)
         for index, since, job in sorted(jobs):
-            self._released[index] = (condition, self._system.now - since)
-            self._system.release(job)
-            self.base.on_submit(job)
+            if job in self._kept:
+                self._released[index] = (condition, self._system.now - since)
+                self.let_through(job)
 
     def summarize(self, schedule: Schedule) -> Mapping[str, Mapping[str, Any]]:
         """The figures cover the jobs that reached this layer: a flex layer around it keeps its own."""
@@ -133,9 +128,7 @@ class Ceil(Layer):
             Metric("mean_postponable_wait", "seconds"): mean_or_none(wait[patient]),
             Metric("mean_urgent_wait", "seconds"): mean_or_none(wait[~patient]),
             Metric("mean_user_wait", "seconds"): mean_or_none(user_wait),
-            "mean_user_slowdown": mean_or_none(
-                np.maximum(1.0, (user_wait + run) / np.maximum(run, _SLOWDOWN_BOUND))
-            ),
+            "mean_user_slowdown": mean_or_none(np.maximum(1.0, (user_wait + run) / np.maximum(run, _SLOWDOWN_BOUND))),
         }
         return {**super().summarize(schedule), "ceil": figures}
 

@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from policies.queueing.intake import QueuePolicy
 from policies.units import HOUR
-from simulator import Column, JobView, Metric, Policy, Schedule, SystemView
+from simulator import Column, JobView, Metric, Schedule, SystemView
 from workloads import InputError
 
 
-class Coallocate(Policy):
+class Coallocate(QueuePolicy):
     """EASY in each partition; the jobs that share a `part_of` start together.
 
     With `reserve`, the parts get bookings for one moment, and other jobs fill in before it. Without, each part
@@ -25,25 +26,36 @@ class Coallocate(Policy):
         self._reserve = reserve
 
     def begin(self, system: SystemView) -> None:
+        super().begin(system)
         self._slots = system.cluster.per_node("slots")
-        self._arrivals: list[JobView] = []
+        self._arrivals: dict[JobView, None] = {}
         self._queue: list[list[JobView]] = []
         self._usable: dict[JobView, Column] = {}
-        self._names: set[str] = set()
+        self._submit_times: dict[str, float] = {}  # by `part_of`
         self._ready: set[JobView] = set()  # parts that could have started alone, and wait for the others
         self._idle_nodes = self._since = self._wasted = 0.0
         self._waits: list[float] = []
         self._alone = 0
 
-    def on_submit(self, job: JobView) -> None:
-        self._arrivals.append(job)
+    def has(self, job: JobView) -> bool:
+        return job in self._usable
+
+    def enqueue(self, job: JobView) -> None:
+        self._usable[job] = self._system.usable_nodes(job)
+        self._arrivals[job] = None
+
+    def dequeue(self, job: JobView) -> None:
+        del self._usable[job]
+        self._arrivals.pop(job, None)
+        self._ready.discard(job)
 
     def schedule(self, system: SystemView) -> None:
         self._wasted += self._idle_nodes * (system.now - self._since)
         system.planner.clear()
         self._admit(system)
         spoken_for = np.zeros(len(self._slots), dtype=bool)  # the nodes that an earlier job waits for
-        self._queue = [parts for parts in self._queue if not self._try(parts, spoken_for, system)]
+        present = (kept for parts in self._queue if (kept := [part for part in parts if part in self._usable]))
+        self._queue = [parts for parts in present if not self._try(parts, spoken_for, system)]
         self._idle_nodes, self._since = self._idle_for_ready_parts(system), system.now
 
     def plan(self, system: SystemView) -> None:
@@ -65,24 +77,26 @@ class Coallocate(Policy):
     def _admit(self, system: SystemView) -> None:
         arrived: dict[object, list[JobView]] = {}
         for job in self._arrivals:
-            if job.attempt == 1 and job.part_of in self._names:
+            if job.attempt == 1 and self._submit_times.get(job.part_of, job.submit) != job.submit:
                 raise InputError(
                     f"Policy coallocate: job {job.id} is submitted after other parts of {job.part_of!r}. "
                     "Give all parts of a job one submit time."
                 )
-            self._usable[job] = system.usable_nodes(job)
             arrived.setdefault((job.part_of, job.attempt) if job.part_of else job, []).append(job)
+        # A job that a layer has held and released takes a new place.
+        self._queue = [[part for part in parts if part not in self._arrivals] for parts in self._queue]
         self._arrivals.clear()
         for parts in arrived.values():
             # The part with the least choice goes first, so that the others do not take its nodes.
             parts.sort(key=lambda part: len(self._usable[part]))
             if name := parts[0].part_of:
-                self._names.add(name)
+                self._submit_times[name] = parts[0].submit
                 self._alone += len(parts) == 1
             if len(parts) == 1 or parts[0].attempt > 1 or self._book_together(parts, system):
                 self._queue.append(parts)
             else:
                 for part in parts:
+                    self.dequeue(part)
                     system.reject(part, "its parts do not fit the machine at one time")
             system.planner.clear()
 
@@ -115,10 +129,9 @@ class Coallocate(Policy):
                 return False
             if parts[0].attempt == 1:
                 self._waits.append(system.now - parts[0].submit)
-        for part in parts:
+        for part in filter(self.has, parts):
+            self.dequeue(part)
             system.start(part, reason=reason)
-            self._ready.discard(part)
-            del self._usable[part]
         return True
 
     def _book_together(self, parts: list[JobView], system: SystemView) -> bool:

@@ -8,9 +8,8 @@ from typing import Annotated, Any, Literal
 import msgspec
 import numpy as np
 
-from policies.layers.dependencies import Dependencies
 from policies.layers.flex_queue import FlexQueue, shortest_grant
-from policies.layers.stack import find_in
+from policies.layers.gate import Gate
 from policies.pilots.pilot import Pilot
 from policies.queueing.classic import easy
 from policies.summaries import mean_or_none, submitted_in_window
@@ -21,7 +20,7 @@ from workloads import InputError
 _REASON = "flex"
 
 
-class Flex(Layer):
+class Flex(Gate):
     """Jobs with a minimum time fill the gaps before the base policy's planned starts."""
 
     def __init__(
@@ -37,9 +36,8 @@ class Flex(Layer):
         if not 0 < max_min_limit <= max_grant:
             raise InputError("policy: `max_min_limit` must be above 0 and at most `max_grant`. Change one of them.")
         super().__init__(base or easy())
-        if find_in(self.base, Pilot):
+        if _runs_pilots(self.base):
             raise InputError("policy: flex jobs would run outside the pilots. Give `flex` another `base`.")
-        self._dependencies = find_in(self.base, Dependencies)
         self._grants_gap = grant == "gap"
         self._max_min_limit = max_min_limit
         self._max_grant = max_grant
@@ -48,7 +46,6 @@ class Flex(Layer):
         self._charge = charge
 
     def begin(self, system: SystemView) -> None:
-        self._system = system
         self._queue = FlexQueue(system.cluster)
         self._promotions: deque[tuple[float, JobView]] = deque()
         self._alarm = inf
@@ -57,7 +54,7 @@ class Flex(Layer):
         self._refused: set[int] = set()
         super().begin(system)
 
-    def on_submit(self, job: JobView) -> None:
+    def admit(self, job: JobView) -> None:
         if isnan(job.min_limit):
             self.base.on_submit(job)
         elif job.index in self._refused or not self._accepts(job):
@@ -65,20 +62,19 @@ class Flex(Layer):
             self.base.on_submit(job)
         else:
             self._admitted.add(job.index)
-            self._system.hold(job, "a flex job, which waits for a gap")
             self._queue.add(job)
-            if self._dependencies:
-                self._dependencies.note_hidden(job)
+            self.keep(job, "a flex job, which waits for a gap")
             if self._promote_after is not None:
                 self._promotions.append((self._system.now + self._promote_after, job))
+
+    def forget(self, job: JobView) -> None:
+        self._queue.remove(job)
 
     def schedule(self, system: SystemView) -> None:
         self._promote(system)
         self.base.schedule(system)
         if self._queue.smallest_claim <= system.planner.free:
             self._fill_gaps(system)
-            if self._dependencies:
-                self._dependencies.note_hidden_starts(system)
         self._wake_for_promotion(system)
 
     def _accepts(self, job: JobView) -> bool:
@@ -94,7 +90,6 @@ class Flex(Layer):
             grant = self._grant(job, system.now, planner.room(job))
             if grant is not None and planner.fits(job, grant):
                 system.start(job, limit=grant, reason=_REASON)
-                self._queue.remove(job)
             if self._queue.smallest_claim > planner.free:
                 break
         if not base_keeps_bookings:
@@ -117,9 +112,7 @@ class Flex(Layer):
         while self._promotions and self._promotions[0][0] <= system.now:
             job = self._promotions.popleft()[1]
             if job in self._queue:
-                self._queue.remove(job)
-                system.release(job)
-                self.base.on_submit(job)
+                self.let_through(job)
 
     def _wake_for_promotion(self, system: SystemView) -> None:
         while self._promotions and self._promotions[0][1] not in self._queue:
@@ -144,6 +137,10 @@ class Flex(Layer):
             warnings.append(f"{figures['cut_short']:,} flex jobs were stopped unfinished, with no checkpoint.")
         figures |= {"refused_jobs": len(self._refused), "warnings": warnings}
         return {**super().summarize(schedule), "flex": figures}
+
+
+def _runs_pilots(policy: Policy) -> bool:
+    return isinstance(policy, Pilot) or (isinstance(policy, Layer) and _runs_pilots(policy.base))
 
 
 def _job_figures(schedule: Schedule, is_flex: Column) -> dict[str, Any]:

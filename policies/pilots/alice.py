@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 
 from policies.pilots.metrics import alice_metrics
-from policies.pilots.pilot import Pilot, Windows, likely_jobs, request_of, try_start
+from policies.pilots.pilot import Pilot, Windows, likely_jobs, request_of
 from policies.queueing import orders
 from policies.queueing.job_queue import JobQueue
 from policies.units import DAY, MINUTE
@@ -159,7 +159,7 @@ class Alice(Pilot):
         for job in likely_jobs(self._candidates, system.now, windows):
             if job.limit >= refused.get(request_of(job), inf):
                 continue
-            run = try_start(system, job, [node], extra=True, nice=self._nice, reason="extra")
+            run = self._try_start(job, [node], extra=True, nice=self._nice, reason="extra")
             if run is None:
                 refused[request_of(job)] = job.limit
                 continue

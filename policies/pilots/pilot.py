@@ -12,9 +12,10 @@ import numpy as np
 
 from policies.pilots.metrics import PilotRecord, pilot_metrics
 from policies.queueing import orders
+from policies.queueing.intake import QueuePolicy
 from policies.queueing.job_queue import Entry, JobQueue
 from policies.units import DAY
-from simulator import Column, Count, Duration, JobView, Policy, PolicyError, RunView, Schedule, SystemView
+from simulator import Column, Count, Duration, JobView, PolicyError, RunView, Schedule, SystemView
 from workloads import InputError
 
 Windows = list[tuple[int, float]]
@@ -24,7 +25,7 @@ _FRONT = 8
 _ROUNDING = 1e-3  # megabytes
 
 
-class Pilot(Policy):
+class Pilot(QueuePolicy):
     """Pilots hold a node, or `cores` of one, for `lifetime`, and take the payloads that still fit.
 
     A *place* is where one pilot after another runs. A pilot is launched when a payload fits no living one.
@@ -39,6 +40,7 @@ class Pilot(Policy):
         self._cores = cores
 
     def begin(self, system: SystemView) -> None:
+        super().begin(system)
         slots = system.cluster.per_node("slots").astype(np.int64)
         if self._cores is not None and self._cores > slots.max():
             raise InputError(f"policy.cores: no node has {self._cores} slots for a pilot. Lower it, or leave it out.")
@@ -57,10 +59,17 @@ class Pilot(Policy):
         self._expired: set[int] = set()
         self._payloads: dict[JobView, tuple[int, int]] = {}  # each one's place and cores
         self._queue = JobQueue(orders.submit, fixed=True)
-        self._arrivals: list[JobView] = []
+        self._arrivals: dict[JobView, None] = {}
 
-    def on_submit(self, job: JobView) -> None:
-        self._arrivals.append(job)
+    def has(self, job: JobView) -> bool:
+        return job in self._queue or job in self._arrivals
+
+    def enqueue(self, job: JobView) -> None:
+        self._arrivals[job] = None
+
+    def dequeue(self, job: JobView) -> None:
+        if self._arrivals.pop(job, True):
+            self._dequeue(job)
 
     def on_end(self, job: JobView) -> None:
         if job in self._payloads:
@@ -69,12 +78,12 @@ class Pilot(Policy):
 
     def schedule(self, system: SystemView) -> None:
         self._retire_pilots(system)
-        for job in self._arrivals:
+        for job in filter(self.has, [*self._arrivals]):
+            del self._arrivals[job]
             if job.attempt == 1 and (reason := self._misfit(job, system)):
                 system.reject(job, reason)
             else:
                 self._enqueue(job, system.now)
-        self._arrivals.clear()
         self._bind_payloads(system)
 
     def plan(self, system: SystemView) -> None:
@@ -150,7 +159,7 @@ class Pilot(Policy):
         places = np.flatnonzero(fitting)
         places = places[np.argsort(self._due[places] == inf, kind="stable")]  # living pilots first
         nodes = self._node[places]
-        run = try_start(system, job, list(dict.fromkeys(nodes.tolist())), reason="payload")
+        run = self._try_start(job, list(dict.fromkeys(nodes.tolist())), reason="payload")
         if run is None:
             return False
         assert run.node_ids is not None
@@ -161,6 +170,16 @@ class Pilot(Policy):
         self._payloads[job] = place, run.cores
         self._living[place].rows.append(run.row)
         return True
+
+    def _try_start(self, job: JobView, nodes: list[int], **how: Any) -> RunView | None:
+        """Start the job on the first of `nodes` that takes it: memory, a reservation or the load may bar any."""
+        self.starting = job
+        try:
+            return self._system.start(job, nodes=nodes, **how)
+        except PolicyError:
+            return None
+        finally:
+            self.starting = None
 
     def _launch(self, place: int, system: SystemView) -> None:
         due = self._due[place] = system.now + self._lifetime
@@ -183,9 +202,9 @@ def likely_jobs(queue: JobQueue, now: float, windows: Callable[[], Windows]) -> 
             yield from sorted(entry for entry in queue.within(room.copy(), now, None) if entry > front[-1])
 
     for _, _, job in chain(front, rest()):
-        if not room or room[0][0] < queue.claims[0]:
+        if not room or not len(queue) or room[0][0] < queue.claims[0]:
             return
-        if any(job.cores <= cores and now + job.limit <= until for cores, until in room):
+        if job in queue and any(job.cores <= cores and now + job.limit <= until for cores, until in room):
             yield job
             room = windows()
 
@@ -193,11 +212,3 @@ def likely_jobs(queue: JobQueue, now: float, windows: Callable[[], Windows]) -> 
 def request_of(job: JobView) -> tuple[object, ...]:
     """Return all but the limit of what decides where a job can start."""
     return job.cores, job.memory if job.memory > 0 else 0, job.gpus, job.queue, job.features, job.user, job.exclusive
-
-
-def try_start(system: SystemView, job: JobView, nodes: list[int], **how: Any) -> RunView | None:
-    """Start the job on the first of `nodes` that takes it: memory, reservations and the load threshold may bar any."""
-    try:
-        return system.start(job, nodes=nodes, **how)
-    except PolicyError:
-        return None

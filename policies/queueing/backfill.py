@@ -3,13 +3,14 @@
 from heapq import heapify, heappop, heappush
 from operator import itemgetter
 
+from policies.queueing.intake import QueuePolicy
 from policies.queueing.job_queue import Entry, JobQueue
-from simulator import JobView, Order, Policy, SystemView
+from simulator import JobView, Order, SystemView
 
 _first = itemgetter(0)
 
 
-class Backfill(Policy):
+class Backfill(QueuePolicy):
     """Books a start for the first `depth` jobs that cannot start, afresh in each pass; others may not delay them.
 
     A depth of 1 is EASY. At 0 there is no backfill: the first job that does not fit stops the pass.
@@ -23,25 +24,37 @@ class Backfill(Policy):
         self._sorted_backfill = fixed and backfill_order is None
 
     def begin(self, system: SystemView) -> None:
+        super().begin(system)
         self._queue = JobQueue(self._order, self._fixed)
-        self._arrivals: list[JobView] = []
+        self._arrivals: dict[JobView, None] = {}
+        self._disturbed = False  # a layer has changed the queue within this pass
         cluster = system.cluster
         # A pass stands until the next end only if nothing else can reorder the queue or free a node.
         self._passes_last = self._fixed and not (cluster.reservations or cluster.outages or cluster.load_threshold)
-        # Of the last full pass, while it stands: its last booked job and its first booked start.
+        # Of the last full pass, while it stands: its last booked job and the shadow time, its first booked start.
         self._last_booked: Entry | None = None
-        self._first_start = 0.0
+        self._shadow_time = 0.0
 
-    def on_submit(self, job: JobView) -> None:
-        self._arrivals.append(job)
+    def has(self, job: JobView) -> bool:
+        return job in self._queue or job in self._arrivals
+
+    def enqueue(self, job: JobView) -> None:
+        self._arrivals[job] = None
+        self._disturbed = True
+
+    def dequeue(self, job: JobView) -> None:
+        if self._arrivals.pop(job, True):
+            self._queue.remove(job)
+        self._last_booked, self._disturbed = None, True
 
     def on_end(self, job: JobView) -> None:
         self._last_booked = None
 
     def schedule(self, system: SystemView) -> None:
         queue, planner, arrivals = self._queue, system.planner, self._arrivals
+        self._disturbed = False
         if arrivals:
-            if len(arrivals) == 1 and self._settle_arrival(arrivals.pop(), system):
+            if len(arrivals) == 1 and self._settle_arrival(arrivals.popitem()[0], system):
                 return
             for job in arrivals:
                 queue.add(queue.entry(job, system.now))
@@ -52,7 +65,7 @@ class Backfill(Policy):
         head = queue.in_order[0] if self._fixed else None
         if self._depth == 1 and head and head[2].claim > planner.free and head[2] in planner.bookings:
             # The same job still waits, and moving its booking is cheaper than making a new one.
-            self._first_start = planner.book(head[2])
+            self._shadow_time = planner.book(head[2])
             last_booked: Entry | None = head
         else:
             if planner.bookings:
@@ -60,7 +73,7 @@ class Backfill(Policy):
             last_booked = self._start_in_order(system)
         if last_booked:
             self._fill_in(system)
-            if self._passes_last:
+            if self._passes_last and not self._disturbed:
                 self._last_booked = last_booked
 
     def plan(self, system: SystemView) -> None:
@@ -80,7 +93,7 @@ class Backfill(Policy):
         nothing_else_can_start = (
             self._last_booked is not None
             and entry > self._last_booked
-            and system.now < self._first_start
+            and system.now < self._shadow_time
             and bool(planner.bookings)
         )
         if nothing_else_can_start and planner.fits(job):
@@ -92,25 +105,24 @@ class Backfill(Policy):
     def _start_in_order(self, system: SystemView) -> Entry | None:
         """Start and book the jobs at the front. Returns the last booked, if any behind it might still start."""
         queue, planner = self._queue, system.planner
-        started, booked, last_booked = [], 0, None
-        for entry in queue.ranked(system.now):
+        booked = 0
+        for entry in queue.in_turn(system.now):
             job = entry[2]
             if planner.fits(job):
+                queue.remove(job)
                 system.start(job, reason="backfill" if booked else "in order")
-                started.append(job)
+                if self._disturbed:
+                    break
                 continue
             if not self._depth or queue.claims[0] > planner.free:
                 break
             start = planner.book(job)
-            if not booked or start < self._first_start:
-                self._first_start = start
+            if not booked or start < self._shadow_time:
+                self._shadow_time = start
             booked += 1
             if booked == self._depth:
-                last_booked = entry
-                break
-        for job in started:
-            queue.remove(job)
-        return last_booked
+                return entry
+        return None
 
     def _fill_in(self, system: SystemView) -> None:
         queue, planner = self._queue, system.planner
@@ -125,9 +137,9 @@ class Backfill(Policy):
                 continue
             job, tried = entry[2], entry
             if job not in planner.bookings and planner.fits(job):
-                system.start(job, reason="backfill")
                 queue.remove(job)
-                if queue.claims[0] > planner.free:
+                system.start(job, reason="backfill")
+                if self._disturbed or queue.claims[0] > planner.free:
                     return
                 windows_shrank = True
             elif windows_shrank:

@@ -1,24 +1,37 @@
 """Conservative backfill: every job is promised a start when it arrives, and that start only ever moves earlier."""
 
+from collections.abc import Collection
 from math import inf
 
+from policies.queueing.intake import QueuePolicy
 from policies.queueing.job_queue import JobQueue
-from simulator import JobView, Order, Policy, SystemView
+from simulator import JobView, Order, SystemView
 
 
-class Conservative(Policy):
+class Conservative(QueuePolicy):
+    """Books every job. After an end each in turn takes the earliest start again; then the arrivals get theirs."""
+
     def __init__(self, order: Order, fixed: bool) -> None:
         self._order = order
         self._fixed = fixed
 
     def begin(self, system: SystemView) -> None:
+        super().begin(system)
         self._queue = JobQueue(self._order, self._fixed)
-        self._arrivals: list[JobView] = []
+        self._arrivals: dict[JobView, None] = {}
         self._ended = False
         self._next_due = inf
 
-    def on_submit(self, job: JobView) -> None:
-        self._arrivals.append(job)
+    def has(self, job: JobView) -> bool:
+        return job in self._queue or job in self._arrivals
+
+    def enqueue(self, job: JobView) -> None:
+        self._arrivals[job] = None
+
+    def dequeue(self, job: JobView) -> None:
+        if self._arrivals.pop(job, True):
+            self._queue.remove(job)
+        self._ended = True  # its booking leaves a hole, as an end does
 
     def on_end(self, job: JobView) -> None:
         self._ended = True
@@ -58,14 +71,14 @@ class Conservative(Policy):
     def _start_due(self, system: SystemView) -> bool:
         """Start the jobs whose time has come. Returns whether all could: an overrun may be in the way."""
         planner, now = system.planner, system.now
-        due = [job for job, start in planner.bookings.items() if start <= now]
+        due: Collection[JobView] = {job for job, start in planner.bookings.items() if start <= now}
         if len(due) > 1:
-            due = [job for _, _, job in self._queue.ranked(now) if planner.bookings[job] <= now]
+            due = [job for _, _, job in self._queue.ranked(now) if job in due]
         all_started = True
-        for job in due:
+        for job in filter(self._queue.__contains__, due):
             if planner.fits(job):
-                system.start(job, reason="as planned")
                 self._queue.remove(job)
+                system.start(job, reason="as planned")
             else:
                 all_started = False
         return all_started

@@ -12,7 +12,7 @@ from math import inf
 
 import numpy as np
 
-from simulator import Column, JobView, Policy, SystemView
+from simulator import Column, JobState, JobView, Policy, SystemView
 from workloads import InputError
 
 
@@ -58,7 +58,7 @@ class _ListScheduler(Policy):
             kinds = [kind for kind in kinds if kind.jobs]
             nodes, start, speed = option.nodes, option.start, option.speed
             if idle[nodes].all():
-                if not system.planner.fits(job):
+                if system.state(job) is not JobState.WAITING or not system.planner.fits(job):
                     continue
                 # A reservation or the load threshold may bar the chosen nodes; the fastest others then stand in.
                 others = self._fastest_first[~np.isin(self._fastest_first, nodes)]

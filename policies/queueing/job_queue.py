@@ -1,6 +1,7 @@
 """Waiting jobs, indexed so that a pass looks only at those that might start."""
 
 from bisect import bisect_left, bisect_right, insort
+from collections.abc import Iterator
 from itertools import chain
 from math import inf
 
@@ -25,6 +26,9 @@ class JobQueue:
 
     def __len__(self) -> int:
         return len(self._entries)
+
+    def __contains__(self, job: JobView) -> bool:
+        return job in self._entries
 
     def entry(self, job: JobView, now: float) -> Entry:
         return (self._order(job, now) if self._fixed else 0.0, job.index, job)
@@ -66,6 +70,14 @@ class JobQueue:
             return self.in_order
         order = self._order
         return sorted([(order(job, now), job.index, job) for job in self._entries])
+
+    def in_turn(self, now: float) -> Iterator[Entry]:
+        """As `ranked`, for a caller that may remove the job that it was just given."""
+        ranked, position = self.ranked(now), 0
+        while position < len(ranked):
+            entry = ranked[position]
+            yield entry
+            position += position < len(ranked) and ranked[position] is entry
 
     def within(self, windows: list[tuple[int, float]], now: float, order: Order | None) -> list[Entry]:
         """The jobs that fit the planner's windows, unsorted, keyed by `order` or else by the queue's."""

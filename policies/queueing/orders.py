@@ -7,7 +7,7 @@ from workloads import InputError
 
 
 def submit(job: JobView, now: float) -> float:
-    return job.index
+    return job.submit
 
 
 def shortest(job: JobView, now: float) -> float:

@@ -80,15 +80,21 @@ class PriorityQueue:
         self._waiting[job] = _Waiting(job, now, user, settings.tier, fixed)
         self._unranked.append(job)
 
-    def start(self, run: RunView) -> None:
-        """The job leaves the queue, and its user is charged from now on."""
-        job = run.job
-        user = self._waiting.pop(job).user
+    def __contains__(self, job: JobView) -> bool:
+        return job in self._waiting
+
+    def remove(self, job: JobView) -> None:
+        del self._waiting[job]
         if job in self._keys:
             del self._ranked[bisect_left(self._ranked, self._keys[job], key=self._keys.__getitem__)]
             del self._keys[job]
         else:
             self._unranked.remove(job)
+
+    def start(self, run: RunView) -> None:
+        """The job leaves the queue, and its user is charged from now on."""
+        job, user = run.job, self._waiting[run.job].user
+        self.remove(job)
         if self._weights.fair_share:
             charge = self._charges[job.index] = (
                 user,

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from math import floor, inf
 
+from policies.queueing.intake import QueuePolicy
 from policies.slurm.accounts import Accounts
 from policies.slurm.fair_tree import FairTree
 from policies.slurm.limits import Limits
@@ -15,7 +16,7 @@ from policies.slurm.partitions import Partitions
 from policies.slurm.priority import Formula, PriorityQueue
 from policies.slurm.timer import Timer
 from policies.units import MINUTE
-from simulator import Block, JobView, Policy, SystemView
+from simulator import Block, JobState, JobView, SystemView
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class _TimedPass:
     order_until: float = -inf
 
 
-class Scheduler(Policy):
+class Scheduler(QueuePolicy):
     """Schedules jobs that are already eligible."""
 
     skips_idle_passes = True
@@ -57,7 +58,7 @@ class Scheduler(Policy):
 
     def begin(self, system: SystemView) -> None:
         formula, passes, cluster = self._formula, self._passes, system.cluster
-        self._system = system
+        super().begin(system)
         self._partitions = Partitions(cluster)
         self._queue = PriorityQueue(formula, FairTree(self._accounts), cluster)
         self._limits = Limits(self._per_user, formula.partitions, formula.qos, self._accounts)
@@ -72,7 +73,15 @@ class Scheduler(Policy):
         self._starts = 0
         self._alarms: set[float] = set()
 
-    def on_submit(self, job: JobView) -> None:
+    def has(self, job: JobView) -> bool:
+        return job in self._queue
+
+    def dequeue(self, job: JobView) -> None:
+        self._queue.remove(job)
+        del self._claims[bisect_left(self._claims, job.claim)]
+        self._eventful = True
+
+    def enqueue(self, job: JobView) -> None:
         partition = self._partitions.name(job)
         if limit := self._limits.add(job, partition):
             self._refused.append((job, limit))
@@ -91,7 +100,8 @@ class Scheduler(Policy):
         self._alarms.discard(now)
         while self._refused:
             job, limit = self._refused.pop()
-            system.reject(job, f"over a limit by itself: {limit}")
+            if system.state(job) is JobState.WAITING:
+                system.reject(job, f"over a limit by itself: {limit}")
         jobs_changed, self._jobs_changed = self._jobs_changed, False
         if self._machine_changed(system) or jobs_changed:
             self._forget_passes()
@@ -177,7 +187,7 @@ class Scheduler(Policy):
         valid_until, stopped, tried = inf, 0, 0
         for job in order:
             groups = partitions.groups(job)
-            if not groups & ~stopped or self._limits.reached(job):
+            if not groups & ~stopped or job not in self._queue or self._limits.reached(job):
                 continue
             if tried == depth:
                 break
@@ -216,7 +226,7 @@ class Scheduler(Policy):
         users: Counter[str] = Counter()
         queues: Counter[str] = Counter()
         for job in order:
-            if self._limits.reached(job):
+            if job not in self._queue or self._limits.reached(job):
                 continue
             if has_quotas:
                 if users[job.user] >= passes.bf_max_job_user or queues[job.queue] >= passes.bf_max_job_part:
@@ -238,6 +248,7 @@ class Scheduler(Policy):
         return gap if job.min_limit < gap < job.limit and system.planner.fits(job, gap) else job.min_limit
 
     def _start(self, system: SystemView, job: JobView, limit: float, reason: str) -> None:
+        self.starting = job
         run = system.start(job, limit=limit, reason=reason)
         self._queue.start(run)
         self._limits.start(run)

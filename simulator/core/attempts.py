@@ -1,25 +1,17 @@
 """The engine's record of attempts, kept cheaply during the run and turned into columns after it."""
 
+from math import inf
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from simulator.core.views import RunView
 from workloads import Workload
 from workloads.table import Column
 
 _FIELDS = {"job": np.int64, "start": float, "limit": float, "nodes": np.int64, "cores": np.int64, "reason": object}
-_FROM_JOB = (
-    "user",
-    "account",
-    "queue",
-    "qos",
-    "name",
-    "eligible",
-    "deadline",
-    "part_of",
-    "recorded_start",
-    "recorded_state",
-)
+_FROM_JOB = ("user", "account", "queue", "qos", "name", "eligible", "deadline", "part_of")
+_RECORDED = ("recorded_start", "recorded_state")
 
 
 class Ending(NamedTuple):
@@ -38,7 +30,23 @@ class Attempts:
         """The values of `_FIELDS`, row after row: one flat list costs far less than a tuple per row."""
         self.ends: list[float] = []
         self.endings: dict[int, Ending] = {}
-        self.extra: list[int] = []
+        self.opportunistic: list[int] = []
+        self.queues: dict[int, str] = {}
+        """The partition that an attempt got, where its job gave a choice."""
+
+    def add(self, run: RunView, limit: float, reason: str) -> None:
+        self.starts.extend((run.job.index, run.start, limit, run.nodes, run.cores, reason))
+        self.ends.append(inf)
+        if run.extra:
+            self.opportunistic.append(run.row)
+
+    def job_of(self, row: int) -> int:
+        index: int = self.starts[row * len(_FIELDS)]
+        return index
+
+    def start_of(self, row: int) -> float:
+        start: float = self.starts[row * len(_FIELDS) + 1]
+        return start
 
     def columns(self, jobs: Workload) -> dict[str, Column]:
         """The schedule's columns."""
@@ -52,9 +60,12 @@ class Attempts:
             state[row], work[row], useful[row] = ending
         columns = {"job_id": jobs["job_id"][job], "submit": jobs["submit"][job], "end": np.array(self.ends), **own}
         columns |= {"state": state, "run": run, "work": work, "useful": useful}
-        columns |= {name: jobs[name][job] for name in _FROM_JOB if name in jobs.columns}
+        columns |= {name: jobs[name][job] for name in _FROM_JOB + _RECORDED if name in jobs.columns}
         if "cpu_time" in jobs.columns:
             columns["cpu_time"] = jobs["cpu_time"][job] * np.divide(work, run, out=np.ones(rows), where=run > 0)
-        if self.extra:
-            columns["extra"] = np.isin(np.arange(rows), self.extra)
+        if self.queues:
+            columns["queue"] = jobs["queue"][job]
+            columns["queue"][list(self.queues)] = list(self.queues.values())
+        if self.opportunistic:
+            columns["extra"] = np.isin(np.arange(rows), self.opportunistic)
         return columns

@@ -13,3 +13,7 @@ class AuditError(InputError):
 
 class RefusalError(Exception):
     """A planner cannot carry out a start. The message completes "it cannot start the job, because ..."."""
+
+
+class StallError(Exception):
+    """A run would never end. The message says why."""

@@ -1,10 +1,22 @@
-"""What a policy may ask of the planner."""
+"""The planner's two faces: what a policy may ask of it, and what the engine may."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from math import inf
-from typing import Protocol
+from types import MappingProxyType
+from typing import NamedTuple, Protocol
 
-from simulator.core.views import JobView
+from simulator.cluster.allocations import Allocations
+from simulator.cluster.reservations import Block
+from simulator.core.views import JobView, RunView
+from workloads.table import Column
+
+
+class Obstacle(NamedTuple):
+    """What keeps a job from starting now. docs/guides/explain.md lists the causes."""
+
+    cause: str
+    subject: int | str | None = None
+    """A job's id, or the name of a reservation, an outage or a resource."""
 
 
 class Planner(Protocol):
@@ -12,6 +24,9 @@ class Planner(Protocol):
 
     A booking lasts until its job starts or it is cancelled. An outage or a newly announced reservation may cancel all.
     """
+
+    plans_nodes: bool
+    """Whether bookings hold real nodes. If not, any free slot is as good as any other."""
 
     @property
     def free(self) -> int:
@@ -47,3 +62,61 @@ class Planner(Protocol):
 
     def clear(self) -> None:
         """Give up all bookings."""
+
+    def why_not(self, job: JobView) -> Obstacle | None:
+        """The first reason for which the job does not fit now, or None if it does."""
+
+
+class Allocator(Planner, Protocol):
+    """The engine's side, which hands resources out and takes them back. A refusal is a RefusalError."""
+
+    now: float
+
+    def take(
+        self, job: JobView, row: int, limit: float, nodes: Sequence[int] | None, nice: int, extra: bool
+    ) -> RunView:
+        """Give the job its resources. An attempt is known by its `row` from then on."""
+
+    def give_back(self, run: RunView) -> None: ...
+
+    def suspend(self, run: RunView) -> None:
+        """Free the attempt's slots, and keep its other resources for it."""
+
+    def resume(self, run: RunView, row: int, limit: float) -> RunView:
+        """Give a suspended attempt its slots again, on the same nodes."""
+
+    def announce(self, block: Block) -> None:
+        """Plan around a block from now on. An outage is announced as it begins."""
+
+    def in_the_way(self, block: Block, running: Collection[RunView]) -> list[RunView]:
+        """The attempts that must stop for a block to begin."""
+
+    def begin_block(self, block: Block) -> None: ...
+
+    def end_block(self, block: Block) -> None: ...
+
+    def free_on_nodes(self, resource: str = "slots") -> Column: ...
+
+    def usable_nodes(self, job: JobView) -> Column: ...
+
+    def allocations(self) -> Allocations | None:
+        """Where each attempt ran; None if nodes were only counted, and can be numbered afterwards."""
+
+
+class PlannerView:
+    """A planner with the methods of `Planner` and no others. They are its own, so a call costs no more."""
+
+    def __init__(self, planner: Allocator) -> None:
+        self._planner = planner
+        self.plans_nodes = planner.plans_nodes
+        for name, member in vars(Planner).items():
+            if callable(member) and not name.startswith("_"):
+                setattr(self, name, getattr(planner, name))
+
+    @property
+    def free(self) -> int:
+        return self._planner.free
+
+    @property
+    def bookings(self) -> Mapping[JobView, float]:
+        return MappingProxyType(self._planner.bookings)

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
-from simulator.core.views import JobView
-
-if TYPE_CHECKING:
-    from simulator.core.schedule import Schedule
-    from simulator.core.system import SystemView
+from simulator.core.schedule import Schedule
+from simulator.core.system import SystemView
+from simulator.core.views import JobView, RunView
 
 INTERFACE_VERSION = 1
 
@@ -39,8 +37,17 @@ class Policy:
     def on_submit(self, job: JobView) -> None:
         """A job has arrived, or has been queued again."""
 
+    def on_start(self, run: RunView) -> None:
+        """An attempt has started or resumed, whoever started it. It is called within `system.start`."""
+
     def on_end(self, job: JobView) -> None:
-        """An attempt has ended, however it did."""
+        """An attempt has ended or been suspended; `system.outcome` says how."""
+
+    def on_withdraw(self, job: JobView) -> None:
+        """A job has been held or rejected; `system.state` says which. It may be one that this policy never had."""
+
+    def on_release(self, job: JobView) -> None:
+        """A held job waits again. A policy that dropped it in `on_withdraw` takes it back."""
 
     def schedule(self, system: SystemView) -> None:
         """One scheduling pass, after all the ends and arrivals of an instant."""
@@ -70,9 +77,10 @@ class Policy:
 
 
 class Layer(Policy):
-    """A policy around another. It hides a job from `base` by holding it and not passing `on_submit` on.
+    """A policy around another, which may hold, release, reject or start any job.
 
-    `base` hears of every end, also of a job that was hidden from it, as it must learn that nodes came free.
+    It passes `on_submit` on at once, or holds the job and does so after releasing it. It passes every end on, as `base`
+    must learn that nodes came free. `on_start`, `on_withdraw` and `on_release` come to each layer from the engine.
     """
 
     def __init__(self, base: Policy) -> None:
@@ -105,3 +113,8 @@ class Layer(Policy):
 
     def summarize(self, schedule: Schedule) -> Mapping[str, Mapping[str, Any]]:
         return self.base.summarize(schedule)
+
+
+def layers_of(policy: Policy) -> list[Policy]:
+    """The policy and all its bases, outermost first."""
+    return [policy, *layers_of(policy.base)] if isinstance(policy, Layer) else [policy]

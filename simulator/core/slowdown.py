@@ -1,4 +1,4 @@
-"""A job is work done at a rate. Slowdown models set the rate, and the pacer moves the job's end with it."""
+"""A job is work done at a rate. Slowdown models set the rate, and the tracker moves the job's end with it."""
 
 from __future__ import annotations
 
@@ -65,7 +65,7 @@ class _Progress:
     factor: float = 1.0
 
 
-class Pacer:
+class ProgressTracker:
     """Keeps each running attempt's remaining work under the models' factors."""
 
     def __init__(self, models: Sequence[Slowdown]) -> None:

@@ -1,8 +1,7 @@
 """What a policy may know about jobs. Nothing here shows a job's true run time."""
 
 import math
-from collections.abc import Iterator
-from itertools import count, repeat
+from itertools import repeat
 from typing import Any
 
 import msgspec
@@ -16,7 +15,7 @@ class JobView(msgspec.Struct, frozen=True, eq=False, gc=False):
     """A job as it was submitted. Times are seconds and memory is megabytes; unknown numbers are NaN."""
 
     index: int
-    """Its place in submit order, from 0: the usual tie-breaker."""
+    """Its place in the log's submit order, from 0: the usual tie-breaker."""
     id: int | str
     submit: float
     limit: float
@@ -83,11 +82,18 @@ class RunView(msgspec.Struct, frozen=True, eq=False, gc=False):
     """Its nodes, and its cores on each. None unless the run tracks nodes: see `Policy.uses_nodes`."""
 
 
-def job_views(jobs: Workload, capacity: int) -> Iterator[JobView]:
-    """The jobs' views, each made only when it is needed."""
-    given = {**jobs.columns, "id": jobs["job_id"], "claim": np.minimum(jobs["cores"], capacity)}
-    wanted = list(msgspec.structs.fields(JobView)[1:])
+_FIELDS = msgspec.structs.fields(JobView)[1:]
+
+
+def job_views(jobs: Workload, rows: range, capacity: int, offset: int = 0) -> list[JobView]:
+    """The views of these rows of sized jobs. `capacity` is the slots under the policy's ceiling.
+
+    A job's index is its row plus `offset`.
+    """
+    given = {name: values[rows.start : rows.stop] for name, values in jobs.columns.items()}
+    given |= {"id": given["job_id"], "claim": np.minimum(given["cores"], capacity)}
+    wanted = list(_FIELDS)
     while wanted[-1].name not in given:
         wanted.pop()
     values: list[Any] = [given[f.name].tolist() if f.name in given else repeat(f.default) for f in wanted]
-    return map(JobView, count(), *values)
+    return list(map(JobView, range(rows.start + offset, rows.stop + offset), *values))

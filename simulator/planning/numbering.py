@@ -18,7 +18,7 @@ class NumberingPlanner(CountPlanner):
     """Plans by counting, which is exact here and far cheaper than booking nodes, and picks the nodes at each start."""
 
     def __init__(self, cluster: Cluster, capacity: int) -> None:
-        super().__init__(capacity)
+        super().__init__(cluster.slot_count, capacity)
         self._idle = np.ones(cluster.node_count, dtype=bool)
         self._slots = cluster.per_node("slots")
         self._free_slots = self._slots.copy()

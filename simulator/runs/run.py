@@ -30,11 +30,13 @@ from simulator.metrics.holds import ignored_holds
 from simulator.metrics.sizes import size_warnings
 from simulator.metrics.summary import summarize
 from simulator.metrics.window import Window
-from simulator.runs.assembly import Outcome, run_engine
+from simulator.runs.assembly import Assembly, Outcome
 from simulator.runs.result import FORMAT_VERSION, Result
 from simulator.runs.sources import read_workload
 from workloads import InputError, Workload
 from workloads._common.moments import resolve_moment
+
+SlowdownSpec = str | Mapping[str, Any] | Slowdown | Sequence[str | Mapping[str, Any] | Slowdown]
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ def simulate(
     policy: str | Mapping[str, Any] | Policy = "easy",
     *,
     cluster: Cluster | Mapping[str, Any] | None = None,
-    slowdown: str | Mapping[str, Any] | Slowdown | Sequence[str | Mapping[str, Any] | Slowdown] = (),
+    slowdown: SlowdownSpec = (),
     seed: int = 0,
     settings: Mapping[str, Any] | None = None,
 ) -> Result:
@@ -60,6 +62,14 @@ def simulate(
 
     `settings` holds any other config keys, as for --set: {"limits.overrun": "kill"}.
     """
+    scenario, assembly = assemble_given(workload, policy, cluster, slowdown, seed, settings)
+    return result_of(scenario, assembly.run(), workload)
+
+
+def assemble_given(
+    workload: Workload, policy: object, cluster: object, slowdown: object, seed: int, settings: Mapping[str, Any] | None
+) -> tuple[Scenario, Assembly]:
+    """The run that the arguments of `simulate` describe."""
     if not isinstance(workload, Workload):
         raise InputError(f"simulate needs a Workload, not a {type(workload).__name__}. Pass it through read_trace.")
     models = list(slowdown) if isinstance(slowdown, list | tuple) else [slowdown]
@@ -73,13 +83,9 @@ def simulate(
         "slowdown": [_spec(model) for model in models],
         "seed": int(seed),
     }
-    config = load_config(given, settings)
-    result = run_scenario(
-        prepare(config, workload),
-        policy=make_policy(policy) if objects["policy"] else None,
-        slowdown=models if objects["slowdown"] else None,
-    )
-    return replace_fields(result, workload=workload)
+    scenario = prepare(load_config(given, settings), workload)
+    own_policy = make_policy(policy) if objects["policy"] else None
+    return scenario, assemble(scenario, own_policy, models if objects["slowdown"] else None)
 
 
 def run(
@@ -127,31 +133,36 @@ def run_scenario(
     progress: Progress | None = None,
 ) -> Result:
     """Simulate, audit and summarize. `policy` and `slowdown` are objects to use in place of the config's."""
+    return result_of(scenario, assemble(scenario, policy, slowdown, progress).run())
+
+
+def assemble(
+    scenario: Scenario, policy: Policy | None = None, slowdown: object = None, progress: Progress | None = None
+) -> Assembly:
+    """The run, ready for its first instant."""
     config, workload = scenario.config, scenario.workload
     policy = make_policy(config.policy) if policy is None else policy
     models = make_slowdowns(config.slowdown if slowdown is None else slowdown, config.cluster, policy)
-    window = measured_window(config, workload)
-    window.measured(workload["submit"])  # an empty window is refused before the run, not after it
-    outcome = run_engine(
-        workload,
-        config.cluster,
-        policy,
-        policy_name=policy_label(config.policy),
-        slowdowns=models,
-        limits=config.limits,
-        seed=config.seed,
-        timezone=config.workload.timezone,
-        progress=progress,
-    )
+    measured_window(config, workload).measured(workload["submit"])  # an empty one is refused now, not after the run
+    return Assembly(config, workload, policy, models, progress)
+
+
+def result_of(scenario: Scenario, assembly: Assembly, given: Workload | None = None) -> Result:
+    """Audit and summarize a finished run. `given` is the workload, if it came as an object and not from the config."""
+    config, outcome = scenario.config, assembly.outcome()
+    window, workload = measured_window(config, scenario.workload), assembly.with_added(scenario.workload)
+    scenario = replace_fields(scenario, workload=workload)
     schedule = replace_fields(_audited(outcome, workload), window=window)
     summary = _heading(scenario, outcome) | summarize(schedule, window, config.metrics.drain)
     summary["warnings"] += ignored_holds(schedule, outcome.jobs) + size_warnings(workload, outcome.jobs, config.cluster)
     if (against_record := fidelity(schedule, window)) is not None:
         _add_sections(summary, {"fidelity": against_record})
-    plugins: list[Policy | Slowdown] = [policy, *models]
+    plugins: list[Policy | Slowdown] = [assembly.policy, *assembly.models]
     for plugin in plugins:
         _add_sections(summary, plugin.summarize(schedule))
-    return Result(schedule, summary, config, tracked_nodes=outcome.tracked_nodes)
+    return Result(
+        schedule, summary, config, workload=given and assembly.with_added(given), tracked_nodes=outcome.tracked_nodes
+    )
 
 
 def measured_window(config: Config, workload: Workload) -> Window:

@@ -8,9 +8,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from simulator.analyses.explain.obstacles import Obstacle
+import numpy as np
+
 from simulator.analyses.explain.replay import Observer, policy_to_replay, replay, stored_window
 from simulator.core.engine import Progress
+from simulator.core.planner import Obstacle
 from simulator.core.policy import Policy
 from simulator.core.system import SystemView
 from simulator.core.views import JobView
@@ -130,7 +132,7 @@ class _Ledger(Observer):
                 idle[run.node_ids] -= run.node_cores
         shares = []
         for block in sorted(blocks, key=lambda block: block.kind != "outage"):
-            nodes = self.obstacles.nodes_of(block.node_ids)
+            nodes = slice(None) if block.node_ids is None else list(block.node_ids)
             shares.append((_Cause(block.kind, block.name), int(idle[nodes].sum())))
             idle[nodes] = 0
         return shares
@@ -151,21 +153,33 @@ class _Ledger(Observer):
     def _kept_off(self, waiting: Iterator[JobView], first: JobView | None, free: int) -> Iterator[_Share]:
         """What keeps the waiting jobs off the free slots, beginning with the job that is planned to start next."""
         if first is not None:
-            obstacle = self.obstacles.find(first, first, self.idle_slots)
+            obstacle = self.obstacle(first)
             if obstacle.cause in _CAUSE_OF_OBSTACLE:
                 yield _cause_of(obstacle), first.cores
             else:
-                yield _Cause("job_drain", first.id), self.obstacles.still_to_gather(first, self.running.values())
+                yield _Cause("job_drain", first.id), self._still_to_gather(first)
         short: set[tuple[object, ...]] = set()  # one shortage answers for all the jobs that ask for the same
         for job in waiting:
             if job.cores > free or job is first or (request := _request(job)) in short:
                 continue
-            obstacle = self.obstacles.find(job, first, self.idle_slots)
+            obstacle = self.obstacle(job)
             if obstacle.cause in _CAUSE_OF_OBSTACLE:
                 yield _cause_of(obstacle), job.cores
             elif obstacle.cause == "resource":
                 short.add(request)
         yield _Cause("fragmentation"), free
+
+    def _still_to_gather(self, job: JobView) -> int:
+        """The slots of a booked job that the ends before its start will not provide: those kept idle for it."""
+        system = self._system
+        ending = [
+            run for run in self.running.values() if run.limit_end <= system.planner.bookings[job] and not run.extra
+        ]
+        if not system.planner.plans_nodes:
+            return max(0, job.claim - sum(run.job.claim for run in ending))
+        usable = np.bincount(system.usable_nodes(job), minlength=system.cluster.node_count) > 0
+        coming = sum(int(run.node_cores[usable[run.node_ids]].sum()) for run in ending if run.node_cores is not None)
+        return max(0, min(job.claim - coming, int(system.free_on_nodes()[usable].sum())))
 
 
 def _cause_of(obstacle: Obstacle) -> _Cause:

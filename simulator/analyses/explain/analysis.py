@@ -110,7 +110,7 @@ class _Watcher(Observer):
             self.seen[system.now] = _Seen("held", system.held[self._job])
             return
         with self.planned(system) as first:
-            obstacle = self.obstacles.find(self._job, first, self.idle_slots)
+            obstacle = self.obstacle(self._job)
         in_line = first is not None and obstacle.cause in ("resource", "job_ahead", "passed_over", "ceiling")
         self.seen[system.now] = _Seen(*obstacle, first.id if first and in_line else None)
 

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from simulator.analyses.explain.obstacles import Obstacles
 from simulator.config.plugins import make_policy
 from simulator.core.engine import Progress
+from simulator.core.planner import Obstacle
 from simulator.core.policy import Layer, Policy
 from simulator.core.schedule import Schedule
 from simulator.core.system import SystemView
@@ -28,8 +28,7 @@ class Observer(Layer):
     def begin(self, system: SystemView) -> None:
         self.running: dict[int, RunView] = {}
         self.idle_slots = system.cluster.slot_count
-        self.obstacles = Obstacles(self.base, system)
-        self._next_row = 0
+        self._system = system
         self._queued: dict[int, JobView] = {}
         self._requeued = False
         super().begin(system)
@@ -39,6 +38,11 @@ class Observer(Layer):
         self._requeued |= job.attempt > 1
         super().on_submit(job)
 
+    def on_start(self, run: RunView) -> None:
+        self._queued.pop(run.job.index, None)
+        self.idle_slots -= 0 if run.extra else run.cores
+        self.running[run.job.index] = run
+
     def on_end(self, job: JobView) -> None:
         run = self.running.pop(job.index, None)
         if run is not None and not run.extra:
@@ -47,22 +51,17 @@ class Observer(Layer):
 
     def schedule(self, system: SystemView) -> None:
         super().schedule(system)
-        self._note_starts(system.running)
-        # A requeued job goes back to its old place, and a rejected one leaves unannounced.
+        # A requeued job goes back to its old place, and a rejected one leaves.
         if self._requeued or len(self._queued) != system.waiting_count + len(system.held):
             self._requeued = False
             self._queued = dict(sorted((job.index, job) for job in (*system.waiting, *system.held)))
         self.observe(system)
 
-    def _note_starts(self, running: list[RunView]) -> None:
-        for run in reversed(running):
-            if run.row < self._next_row:
-                break
-            self.running[run.job.index] = run
-            self._queued.pop(run.job.index, None)
-            self.idle_slots -= 0 if run.extra else run.cores
-        if running:
-            self._next_row = max(self._next_row, running[-1].row + 1)
+    def obstacle(self, job: JobView) -> Obstacle:
+        """What keeps the job from starting. Ask while the planner holds the policy's plan."""
+        if reason := self.base.explain(job, self._system):
+            return Obstacle("limit", reason)
+        return self._system.planner.why_not(job) or Obstacle("passed_over")
 
     def observe(self, system: SystemView) -> None:
         raise NotImplementedError
@@ -138,7 +137,7 @@ def _first_difference(stored: Schedule, again: Schedule) -> str:
     if len(stored) != len(again):
         return f"it has {len(again):,} attempts in place of {len(stored):,}"
     if _hardware(stored) != _hardware(again):
-        return "its machine is another"
+        return "the cluster differs"
     return ""
 
 

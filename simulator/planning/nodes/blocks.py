@@ -20,6 +20,9 @@ class Blocks:
     def __bool__(self) -> bool:
         return bool(self._known)
 
+    def __iter__(self) -> Iterator[Block]:
+        return (block for block, _ in self._known)
+
     def add(self, block: Block) -> None:
         insort(self._known, (block, self.covered(block)), key=lambda known: known[0].start)
 

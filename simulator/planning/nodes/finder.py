@@ -9,12 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from simulator.cluster.machine import Cluster
+from simulator.cluster.reservations import Block
 from simulator.core.errors import RefusalError
+from simulator.core.planner import Obstacle
 from simulator.core.views import JobView
 from simulator.planning.nodes.blocks import Blocks
 from simulator.planning.nodes.placement import Placement
 from simulator.planning.nodes.shapes import ALL, Machine, Shape
 from simulator.planning.nodes.timeline import Place, Timeline
+from simulator.planning.obstacles import block_obstacle
 from workloads.table import Column
 
 
@@ -37,6 +40,7 @@ class Finder:
         self._blocks = blocks
         self._placement = Placement(cluster.placement or "first_fit")
         self._cpu_load = cpu_load
+        self._shared = cluster.shared
         threshold = cluster.load_threshold
         self._most_load = None if threshold is None else threshold * cluster.per_node("cores") + 1e-9
         self._last_search: tuple[Shape, _Found] | None = None
@@ -100,6 +104,29 @@ class Finder:
             return now, self.place_now(job, now, end, None)
         # Nodes that are busy now come first, which leaves the idle ones to backfill.
         return start, self._choose(job, shape, offers, start, end, shape.offers(self._timeline.free) < offers)
+
+    def why_not(self, job: JobView, now: float, blocks: list[Block]) -> Obstacle | None:
+        """What the nodes lack for the job, bookings aside. `blocks` are those that lie in its way, in order."""
+        shape, free = self._machine.shape(job), self._machine.totals.copy()
+        blocks = [block for block in blocks if job.user not in block.users]
+        for block in blocks:
+            if not self._placement.possible(shape, shape.offers(free) * ~self._blocks.covered(block)):
+                return block_obstacle(block, now)
+        # Each resource is limited in turn, so the first that leaves too little is the one to name.
+        names = {"slots": "cores" if self._shared and not job.exclusive else "nodes", "gpus": "GPUs"}
+        for row, resource in enumerate(self._machine.resources):
+            free[row] = self._timeline.free[row]
+            if not shape.enough(offers := shape.offers(free)):
+                return Obstacle("resource", names.get(resource, resource))
+        if not self._placement.possible(shape, offers):
+            return Obstacle("resource", "consecutive nodes")
+        for block in blocks:
+            offers[self._blocks.covered(block) & (block.start < now + job.limit)] = 0
+            if not self._placement.possible(shape, offers):
+                return block_obstacle(block, now)
+        if not self._placement.possible(shape, self._open(job, offers, now, now + job.limit)):
+            return Obstacle("resource", "nodes under the load threshold")
+        return None
 
     def _search_again(self, job: JobView, shape: Shape, now: float, before: float) -> _Found | None:
         """EASY books the same job in every pass. Only the nodes that served last time, or were freed since, matter."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left, insort
+from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from math import inf
@@ -14,14 +14,16 @@ from simulator.cluster.allocations import Allocations
 from simulator.cluster.machine import Cluster
 from simulator.cluster.reservations import Block
 from simulator.core.errors import RefusalError
+from simulator.core.planner import Obstacle
 from simulator.core.views import JobView, RunView
-from simulator.planning.counting import CountPlanner
 from simulator.planning.nodes.blocks import Blocks
 from simulator.planning.nodes.finder import Finder
 from simulator.planning.nodes.placement import checked_nodes
 from simulator.planning.nodes.record import Record
 from simulator.planning.nodes.shapes import Machine
 from simulator.planning.nodes.timeline import Claim, Lanes, Place, Timeline
+from simulator.planning.obstacles import blocks_ahead, plan_obstacle
+from simulator.planning.profile import Profile
 from workloads.table import Column
 
 # With more changes than this in the count profile, walking it costs more than its windows save.
@@ -34,14 +36,18 @@ class _Booking(NamedTuple):
     claim: Claim
 
 
-class NodePlanner(CountPlanner):
-    """Starts and bookings hold real nodes. The inherited count profile holds their slots, and enforces the ceiling.
+class NodePlanner:
+    """Starts and bookings hold real nodes. A count profile holds their slots, and enforces the ceiling.
 
     The count leaves out blocks that spare some nodes or users, so it may overstate the room but never understates it.
     """
 
     def __init__(self, cluster: Cluster, capacity: int, cpu_load: Callable[[], Column | None]) -> None:
-        super().__init__(capacity)
+        self.now = 0.0
+        self.plans_nodes = True
+        self.bookings: dict[JobView, float] = {}
+        self._profile = Profile(capacity)
+        self._capacity = capacity
         self._machine = Machine(cluster)
         self._timeline = Timeline(self._machine.totals)
         self._blocks = Blocks(cluster.node_count)
@@ -49,8 +55,12 @@ class NodePlanner(CountPlanner):
         self._record = Record(self._machine.resources)
         self._has_ceiling = capacity < cluster.slot_count
         self._nodes_are_shared = bool(cluster.shared)
-        self._running: dict[RunView, tuple[Place, Lanes, int]] = {}
+        self._running: dict[int, tuple[Place, Lanes, int]] = {}
         self._booked: dict[JobView, _Booking] = {}
+
+    @property
+    def free(self) -> int:
+        return self._profile.free
 
     def free_on_nodes(self, resource: str = "slots") -> Column:
         """The "slots", "memory" or "gpus" that no job holds on each node; infinite where they are not limited."""
@@ -87,7 +97,7 @@ class NodePlanner(CountPlanner):
         return ends[too_late - 1] if too_late else self.now
 
     def windows(self) -> list[tuple[int, float]]:
-        return super().windows() if len(self._changes) <= _MOST_CHANGES_TO_WALK else [(self.free, inf)]
+        return self._profile.windows() if len(self._profile) <= _MOST_CHANGES_TO_WALK else [(self.free, inf)]
 
     def book(self, job: JobView, *, after: float = -inf, whole_nodes: bool = False) -> float:
         after = max(after, self.now)
@@ -106,11 +116,15 @@ class NodePlanner(CountPlanner):
             return
         start, (place, _, claim) = self.bookings.pop(job), self._booked.pop(job)
         self._timeline.cancel(claim)
-        charge = self._charge(place)
-        del self._changes[bisect_left(self._changes, (start, charge))]
-        del self._changes[bisect_left(self._changes, (start + job.limit, -charge))]
-        if not self.bookings:
-            self._last_take = self._block_starts[-1] if self._block_starts else -inf
+        self._profile.remove_span(self._charge(place), start, start + job.limit)
+
+    def clear(self) -> None:
+        for job in [*self.bookings]:
+            self.cancel(job)
+
+    def why_not(self, job: JobView) -> Obstacle | None:
+        blocks = blocks_ahead(self, self._blocks, job, self.now)
+        return self._finder.why_not(job, self.now, blocks) or plan_obstacle(self, job, self.now, self._has_ceiling)
 
     def take(
         self, job: JobView, row: int, limit: float, nodes: Sequence[int] | None, nice: int, extra: bool
@@ -137,22 +151,26 @@ class NodePlanner(CountPlanner):
             self._nodes_are_shared = True
         run = RunView(job, row, self.now, end, len(ids), sum(cores.tolist()), nice, extra, ids, cores)
         charge = 0 if extra else min(run.cores, self._capacity)
-        self._running[run] = place, self._timeline.hold(place, end), charge
-        self.free -= charge
-        insort(self._changes, (end, -charge))
+        self._running[run.row] = place, self._timeline.hold(place, end), charge
+        self._profile.take(charge, end)
         return run
 
     def give_back(self, run: RunView) -> None:
-        place, lanes, charge = self._running.pop(run)
+        place, lanes, charge = self._running.pop(run.row)
         self._timeline.release(place, lanes)
-        self.free += charge
-        del self._changes[bisect_left(self._changes, (run.limit_end, -charge))]
+        self._profile.give_back(charge, run.limit_end)
+
+    def suspend(self, run: RunView) -> None:
+        raise RefusalError("this planner cannot suspend")
+
+    def resume(self, run: RunView, row: int, limit: float) -> RunView:
+        raise RefusalError("this planner cannot suspend")
 
     def announce(self, block: Block) -> None:
         self._blocks.add(block)
         if _stops_everything(block):
-            super().announce(block)
-        elif any(
+            self._profile.add_span(self._capacity, block.start, block.end)
+        if any(
             self._blocks.first_bar(job.user, start, start + job.limit, self._booked[job].place[0])
             for job, start in self.bookings.items()
         ):
@@ -164,12 +182,13 @@ class NodePlanner(CountPlanner):
 
     def begin_block(self, block: Block) -> None:
         if _stops_everything(block):
-            super().begin_block(block)
+            self._profile.remove_span(self._capacity, block.start, block.end)
+            self._profile.take(self._capacity, block.end)
 
     def end_block(self, block: Block) -> None:
         self._blocks.remove(block)
         if _stops_everything(block):
-            super().end_block(block)
+            self._profile.give_back(self._capacity, block.end)
 
     def allocations(self) -> Allocations:
         return self._record.allocations(whole_nodes=not self._nodes_are_shared)
@@ -182,7 +201,7 @@ class NodePlanner(CountPlanner):
 
     def _under_ceiling(self, place: Place, end: float) -> bool:
         charge = self._charge(place)
-        return charge <= self.free and end <= self._first_shortage(charge, end)
+        return charge <= self.free and end <= self._profile.first_shortage(charge, end)
 
     def _place_now(self, job: JobView, end: float, order: Column | None, extra: bool) -> Place:
         place = self._finder.place_now(job, self.now, end, order, extra)
@@ -202,7 +221,7 @@ class NodePlanner(CountPlanner):
     def _earliest_place(self, job: JobView, after: float, before: float) -> tuple[float, Place] | None:
         held_back = job.claim > self.free
         while (found := self._finder.earliest(job, self.now, after, before, held_back)) and self._has_ceiling:
-            after = self._earliest(self._charge(found[1]), job.limit, inf, found[0])
+            after = self._profile.earliest(self._charge(found[1]), job.limit, found[0], inf)
             if after == found[0]:
                 break
         return found
@@ -218,9 +237,7 @@ class NodePlanner(CountPlanner):
         charge, end = self._charge(place), start + job.limit
         self._booked[job] = _Booking(place, whole_nodes, self._timeline.book((nodes, amounts), start, end))
         self.bookings[job] = start
-        insort(self._changes, (start, charge))
-        insort(self._changes, (end, -charge))
-        self._last_take = max(self._last_take, start)
+        self._profile.add_span(charge, start, end)
 
     @contextmanager
     def _without_booking(self, job: JobView) -> Iterator[None]:

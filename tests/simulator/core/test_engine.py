@@ -20,14 +20,11 @@ def attempts(result):
 def test_the_clock_hits_every_time_exactly(times):
     upcoming, seen = sorted(set(times), reverse=True), []
 
-    def on_instant(now, items):
+    def on_instant(now):
         seen.append(now)
-        if upcoming:
-            clock.at(upcoming.pop())
+        return upcoming.pop() if upcoming else float("inf")
 
-    clock = Clock(on_instant)
-    on_instant(None, [])
-    clock.run()
+    Clock().run(on_instant(None), on_instant)
     assert seen[1:] == sorted(set(times))
 
 

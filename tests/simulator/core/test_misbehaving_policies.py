@@ -1,7 +1,7 @@
 import pytest
 
 from simulator import JobView, Policy, PolicyError, RunView, simulate
-from simulator.core import engine
+from simulator.core import events
 from tests.support import jobs
 
 TWO_JOBS = jobs(submit=[3, 3], run=[5, 5], nodes=[2, 2], job_id=[71, 72])
@@ -59,7 +59,7 @@ def test_a_start_into_a_reservation_is_refused():
 
 
 def test_a_policy_that_only_ever_sets_alarms_is_stopped(monkeypatch):
-    monkeypatch.setattr(engine, "_MOST_FRUITLESS_ALARMS", 1000)
+    monkeypatch.setattr(events, "_MAX_IDLE_TIMERS", 1000)
     with pytest.raises(PolicyError, match="woken 1,000 times"):
         run_with(lambda system: system.wake_at(system.now + 1))
 
