@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from heapq import heappop, heappush, merge
-from itertools import count
+from heapq import heappop, heappush
+from itertools import count, takewhile
 from math import inf
 from typing import Literal
 
@@ -47,16 +47,16 @@ class Series:
     until: float = inf
 
     def __iter__(self) -> Iterator[Block]:
-        yield self.first
-        for number in count(1):
-            shift = number * self.every
-            if self.first.start + shift >= self.until:
-                return
-            if number > _MAX_OCCURRENCES:
-                raise InputError(
-                    f"{self.first.name!r} recurs over {_MAX_OCCURRENCES:,} times. Raise `every` or set `until`."
-                )
-            yield replace(self.first, start=self.first.start + shift, end=self.first.end + shift)
+        return takewhile(lambda block: block.start < self.until, map(self.occurrence, count()))
+
+    def occurrence(self, number: int) -> Block:
+        """The block after `number` repeats. It happens only if it starts before `until`."""
+        shift = number * self.every if number else 0.0
+        if number > _MAX_OCCURRENCES and self.first.start + shift < self.until:
+            raise InputError(
+                f"{self.first.name!r} recurs over {_MAX_OCCURRENCES:,} times. Raise `every` or set `until`."
+            )
+        return replace(self.first, start=self.first.start + shift, end=self.first.end + shift)
 
 
 def resolve_series(cluster: Cluster, workload: Workload, seed: int, timezone: str | None) -> list[Series]:
@@ -114,14 +114,13 @@ class Calendar:
     """Tells the engine which blocks are announced, begin and end at each instant."""
 
     def __init__(self, series: list[Series], first_submit: float, longest_limit: float) -> None:
-        def unrolled(kind: str) -> Iterator[Block]:
-            blocks = merge(*(one for one in series if one.first.kind == kind), key=lambda block: block.start)
-            return (replace(b, start=max(b.start, first_submit)) for b in blocks if b.end > first_submit)
-
         # Planning further ahead than this gains nothing: no job that starts now gets there.
         self._notice = longest_limit + 2 * max((one.every for one in series if one.every < inf), default=inf)
-        self._reservations, self._outages = unrolled("reservation"), unrolled("outage")
-        self._next_reservation, self._next_outage = next(self._reservations, None), next(self._outages, None)
+        self._series, self._first_submit = series, first_submit
+        self._coming: dict[str, list[tuple[float, int, int]]] = {"reservation": [], "outage": []}
+        for position, one in enumerate(series):
+            heappush(self._coming[one.first.kind], (one.first.start, position, 0))
+        self._next_reservation, self._next_outage = self._next("reservation"), self._next("outage")
         self._announced: list[Block] = []
         self._in_force: list[tuple[float, int, Block]] = []
         self.begun: list[Block] = []
@@ -139,13 +138,13 @@ class Calendar:
         while (block := self._next_reservation) and block.start <= self._horizon(now):
             announced.append(block)
             self._announced.append(block)
-            self._next_reservation = next(self._reservations, None)
+            self._next_reservation = self._next("reservation")
         while self._announced and self._announced[0].start <= now:
             beginning.append(self._announced.pop(0))
         while (block := self._next_outage) and block.start <= now:
             announced.append(block)
             beginning.append(block)
-            self._next_outage = next(self._outages, None)
+            self._next_outage = self._next("outage")
         for block in beginning:
             heappush(self._in_force, (block.end, len(self.begun), block))
             self.begun.append(block)
@@ -155,6 +154,18 @@ class Calendar:
             self._next_outage.start if self._next_outage else inf,
         )
         return ended, announced, beginning
+
+    def _next(self, kind: str) -> Block | None:
+        """The next block of a kind that has not ended before the run, from a heap of (start, series, occurrence)."""
+        while self._coming[kind]:
+            _, position, number = heappop(self._coming[kind])
+            series = self._series[position]
+            block, repeat = series.occurrence(number), series.occurrence(number + 1)
+            if repeat.start < series.until:
+                heappush(self._coming[kind], (repeat.start, position, number + 1))
+            if block.end > self._first_submit:
+                return replace(block, start=max(block.start, self._first_submit))
+        return None
 
     def _horizon(self, now: float) -> float:
         """The notice must still hold when the calendar is next looked at, at the next reservation at the latest."""
