@@ -1,4 +1,4 @@
-"""`schedsim convert`"""
+"""`schedsim convert`: write a log in another format."""
 
 from pathlib import Path
 from typing import Any

@@ -1,4 +1,4 @@
-"""`schedsim generate`"""
+"""`schedsim generate`: write a synthetic log."""
 
 from pathlib import Path
 

@@ -1,7 +1,7 @@
 """Writes tables as CSV, quickly and so that no spreadsheet takes a user's text for a formula."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TextIO
 
 import numpy as np
@@ -26,9 +26,14 @@ def unguard_text(text: str) -> str:
 def write_csv(stream: TextIO, columns: Mapping[str, Column]) -> None:
     """Write a header and the rows. Floats keep every digit, and NaN is an empty cell."""
     stream.write(",".join(map(_text_cell, columns)) + "\n")
-    for first in range(0, len(next(iter(columns.values()))), _ROWS_AT_ONCE):
-        cells = [_cells(values[first : first + _ROWS_AT_ONCE]) for values in columns.values()]
-        stream.write("\n".join(map(",".join, zip(*cells, strict=True))) + "\n")
+    write_rows(stream, list(columns.values()), ",")
+
+
+def write_rows(stream: TextIO, columns: Sequence[Column], delimiter: str) -> None:
+    """Write the rows alone."""
+    for first in range(0, len(columns[0]), _ROWS_AT_ONCE):
+        cells = [_cells(values[first : first + _ROWS_AT_ONCE]) for values in columns]
+        stream.write("\n".join(map(delimiter.join, zip(*cells, strict=True))) + "\n")
 
 
 def _text_cell(value: object) -> str:

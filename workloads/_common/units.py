@@ -46,4 +46,5 @@ def format_duration(seconds: float) -> str:
 
 
 def counted(count: int, noun: str) -> str:
+    """A count with its noun: "1 job", "2 jobs"."""
     return f"{count:,} {noun}{'s' * (count != 1)}"

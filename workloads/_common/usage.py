@@ -51,4 +51,5 @@ def recorded_peak(workload: Workload, size: str) -> int:
 
 
 def share_or_zero(part: float, whole: float) -> float:
+    """`part` over `whole`, or 0 if `whole` is 0."""
     return float(part / whole) if whole else 0.0

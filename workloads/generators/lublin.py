@@ -97,12 +97,12 @@ def _daily_cycle() -> Column:
     return shares
 
 
-def _redrawn_above(most: float, draw: Callable[[Column], Column], count: int) -> Column:
+def _redrawn_above(maximum: float, draw: Callable[[Column], Column], count: int) -> Column:
     values = np.empty(count)
     rows = np.arange(count)
     while len(rows):
         values[rows] = draw(rows)
-        rows = rows[values[rows] > most]
+        rows = rows[values[rows] > maximum]
     return values
 
 

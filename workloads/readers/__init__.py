@@ -27,8 +27,8 @@ _MODULES = {
     "swf": "swf",
     "sacct": "tables",
     "csv": "tables",
-    "sacct-json": "sacct_json",
-    "jobcomp": "jobcomp",
+    "sacct-json": "slurm.sacct_json",
+    "jobcomp": "slurm.jobcomp",
     "pbs": "pbs",
     "lsf": "lsf",
     "batsim": "batsim",
@@ -36,7 +36,7 @@ _MODULES = {
 }
 FORMATS = tuple(_MODULES)
 _ENDING_EVERY_LINE = ("sacct", "jobcomp", "pbs", "lsf")
-_SUFFIXES = re.compile(r"(?<=.)(\.[a-z]{1,7})?(\.(gz|bz2|xz))?$", re.IGNORECASE)
+_SUFFIXES = re.compile(r"(?<=.)(\.[a-z]{1,7})?(\.(gz|bz2|xz|zst))?$", re.IGNORECASE)
 
 
 def read_trace(
@@ -78,8 +78,6 @@ def _read_file(source: Source, format: str | None, options: Options) -> Log:
     format = format.lower() if format else detect_format(source)
     if options.columns and _MODULES[format] not in ("tables", "frames"):
         raise InputError(f"{source} is in the format {format}, whose fields are fixed. Leave out --columns.")
-    if format not in ("swf", "parquet"):  # these two parse about as fast as they decompress
-        source.check_expansion()
     with np.errstate(over="ignore", invalid="ignore"):  # absurd numbers are refused later, with a message
         log: Log = importlib.import_module(f"workloads.readers.{_MODULES[format]}").read(source, options)
     if source.ends_mid_line and log.format in _ENDING_EVERY_LINE:
@@ -95,7 +93,7 @@ def _finish(log: Log, origin: str, name: str, sha256: str) -> Workload:
     written_ids = log["job_id"]
     make_ids_unique(log)
     if log.from_slurm and "depends" in log.columns:
-        from workloads.readers.dependencies import resolve_dependencies
+        from workloads.readers.slurm.dependencies import resolve_dependencies
 
         resolve_dependencies(log, written_ids)
     with naming(origin):

@@ -15,10 +15,10 @@ import numpy as np
 from workloads._common.csv_text import unguard_text
 from workloads._common.units import parse_duration, parse_memory
 from workloads.errors import InputError
-from workloads.readers import slurm_cells
 from workloads.readers.delimited import Row
 from workloads.readers.fields import Choice
 from workloads.readers.log import LATEST_TIME
+from workloads.readers.slurm.cells import PARSERS
 from workloads.readers.spelling import Spelling
 from workloads.table import Column
 
@@ -67,6 +67,7 @@ class Cells:
         return {field: np.concatenate(batches.pop(field)) for field in chosen if batches[field]}
 
     def column(self, choice: Choice, cells: list[str], where: str, numbers: Sequence[int]) -> Column:
+        """Parse one column, each distinct cell once. `numbers` are the cells' lines or rows."""
         if choice.kind == "time" and (times := _plain_dates(cells)) is not None:
             return times
         parse, kind = self._parser(choice)
@@ -95,12 +96,8 @@ class Cells:
             "count": (self._count, float),
             "number": (self._number, float),
             "flag": (_flag, bool),
-            "node_list": (slurm_cells.has_no_nodes, bool),
-            "slurm_memory": (slurm_cells.parse_requested_memory, float),
-            "tres": (slurm_cells.parse_tres, float),
-            "submit_line": (slurm_cells.parse_submit_line, object),
         }
-        return parsers[choice.kind]
+        return (parsers | PARSERS)[choice.kind]
 
     def _text(self, cell: str) -> str:
         if self.exact:

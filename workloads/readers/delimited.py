@@ -70,6 +70,7 @@ def split_line(line: str, delimiter: str) -> list[str]:
 
 
 def without_empty_tail(cells: list[str]) -> list[str]:
+    """The cells up to the last one that is not blank."""
     return cells[: max((index + 1 for index, cell in enumerate(cells) if cell.strip()), default=0)]
 
 

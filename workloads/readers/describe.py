@@ -44,12 +44,7 @@ def describe(workload: Workload) -> dict[str, Any]:
 def _spread(values: Column) -> dict[str, float] | None:
     if not len(values):
         return None
-    return {
-        "min": float(values.min()),
-        "median": float(np.median(values)),
-        "mean": float(values.mean()),
-        "max": float(values.max()),
-    }
+    return {name: float(getattr(np, name)(values)) for name in ("min", "median", "mean", "max")}
 
 
 def _counts(labels: Column) -> dict[str, int]:

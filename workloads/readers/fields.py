@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from workloads.errors import InputError, suggestion
+from workloads.readers.slurm.columns import EXPORT_COMMAND, FIELDS as SLURM_FIELDS, SACCT_NAMES, SACCT_ONLY
 from workloads.table import UNKNOWN
 
 # Field: the kind of its cells, then the names it goes by, best first. Case, spaces and punctuation do not count.
 _FIELDS = {
     "job_id": "id job_id cobalt_jobid id_job job_number job_no job id",
-    "raw_id": "id JobIDRaw",
     "submit": "time submit submit_time submitted submitted_at submit_date submission_time submission time_submit "
     "queued_timestamp queued_time queued_at subtime arrival arrival_time qtime",
     "recorded_start": "time recorded_start start start_time start_timestamp started started_at start_date time_start "
@@ -18,6 +18,7 @@ _FIELDS = {
     "end": "time end end_time end_timestamp ended ended_at end_date time_end finish finish_time finished_at",
     "eligible": "time eligible eligible_time time_eligible",
     "deadline": "time deadline",
+    "think_time": "duration think_time",
     "wait": "duration wait wait_time waiting_time queue_wait",
     "run": "duration run ElapsedRaw Elapsed run_time elapsed_time execution_time duration wallclock_used walltime_used",
     "limit": "duration limit TimelimitRaw Timelimit requested_time req_time wallclock_req walltime_req req_walltime "
@@ -25,8 +26,6 @@ _FIELDS = {
     "min_limit": "duration min_limit time_min",
     "checkpoint": "duration checkpoint",
     "cpu_time": "duration TotalCPU cpu_time cput",
-    "user_cpu": "duration UserCPU",
-    "system_cpu": "duration SystemCPU",
     "nodes": "count nodes NNodes AllocNodes nodes_used nodes_alloc num_nodes_alloc num_nodes node_num node_count "
     "NodeCnt nodect",
     "requested_nodes": "count requested_nodes ReqNodes nodes_req nodes_requested num_nodes_req",
@@ -36,28 +35,20 @@ _FIELDS = {
     "requested_number_of_resources",
     "gpus": "count gpus gpu_num num_gpus num_gpus_alloc ngpus gpu_count gpus_req",
     "memory": "memory memory mem",
-    "requested_memory": "slurm_memory ReqMem",
-    "allocated_tres": "tres AllocTRES",
-    "requested_tres": "tres ReqTRES",
-    "any_nodes": "flag any_nodes",
-    "exclusive": "flag exclusive",
-    "priority": "number priority",
     "nice": "number nice",
-    "sensitivity": "number sensitivity",
     "user": "label user user_name user_id username_genid owner uid",
     "account": "label account project project_name project_id project_name_genid",
     "queue": "label queue Partition queue_name",
-    "qos": "label qos",
     "name": "label name JobName application executable",
     "reservation": "label reservation reservation_name",
     "features": "label features Constraints",
     "depends": "label depends dependency",
-    "part_of": "label part_of",
-    "cluster": "label Cluster",
     "recorded_state": "state recorded_state new_status State job_state status",
-    "unplaced": "node_list NodeList",
-    "submit_line": "submit_line SubmitLine",
+    **SLURM_FIELDS,
 }
+# The other job columns go by their own names alone.
+_KINDS = {str: "label", bool: "flag", int: "count", float: "number"}
+_FIELDS = {name: f"{_KINDS[type(unknown)]} {name}" for name, unknown in UNKNOWN.items()} | _FIELDS
 _MAPPABLE = {name: name for name in (*UNKNOWN, "end", "wait", "requested_nodes")} | {
     "start": "recorded_start",
     "state": "recorded_state",
@@ -70,15 +61,6 @@ _UNITS: Mapping[str, Mapping[str, float]] = {
     "memory": {"kb": 1 / 1024, "mb": 1, "gb": 1024},
 }
 _UNIT_IN_NAME = re.compile(r"(.+?)[\s_(\[]+([a-z]+)[)\]]?")
-_SACCT_ALONE = {"jobidraw", "nnodes", "ncpus", "alloccpus", "allocnodes", "reqcpus", "reqnodes", "reqmem"}
-_SACCT_ALONE |= {"alloctres", "reqtres", "elapsedraw", "timelimitraw", "totalcpu", "nodelist", "submitline", "exitcode"}
-_SACCT = _SACCT_ALONE | {"jobid", "jobname", "submit", "start", "end", "elapsed", "timelimit", "partition", "state"}
-
-EXPORT_COMMAND = (
-    "SLURM_TIME_FORMAT=%s sacct --allusers --duplicates --parsable2 --starttime 2024-01-01 --endtime now --format "
-    "JobID,JobIDRaw,JobName,User,Account,Partition,QOS,Submit,Eligible,Start,End,Elapsed,Timelimit,NNodes,NCPUS,"
-    "ReqCPUS,ReqMem,ReqTRES,AllocTRES,TotalCPU,State,Reservation,Constraints,NodeList,SubmitLine"
-)
 
 
 class Choice(NamedTuple):
@@ -92,6 +74,7 @@ class Choice(NamedTuple):
 
 
 def plain_name(name: str) -> str:
+    """A column's name without case, punctuation or sacct's width."""
     return re.sub(r"%-?\d+$|[\W_]", "", name.strip().lower())
 
 
@@ -101,15 +84,18 @@ _BY_NAME = {
 
 
 def kind_of(field: str) -> str:
+    """The kind of cell that a field is parsed as, such as "time"."""
     return _FIELDS[field].split()[0]
 
 
 def is_sacct(header: Sequence[str]) -> bool:
+    """Whether these are sacct's column names."""
     names = {name.strip().lower().partition("%")[0] for name in header}
-    return bool(names & _SACCT_ALONE) and len(names & _SACCT) >= 3
+    return bool(names & SACCT_ONLY) and len(names & SACCT_NAMES) >= 3
 
 
 def is_known(name: str) -> bool:
+    """Whether a column of this name is read without a mapping."""
     return _recognise(name) is not None
 
 

@@ -39,12 +39,8 @@ def read(source: Source, options: Options) -> Log:
 def read_frame(frame: object, options: Options) -> Log:
     if not isinstance(frame, pd.DataFrame):
         raise InputError(f"A log is a path, a list of paths or a DataFrame, not a {type(frame).__name__}.")
-    return _read(
-        frame.reset_index() if frame.index.name not in (None, *frame.columns) else frame,
-        options,
-        "the DataFrame",
-        "dataframe",
-    )
+    whole = frame if frame.index.name in (None, *frame.columns) else frame.reset_index()
+    return _read(whole, options, "the DataFrame", "dataframe")
 
 
 def _read(frame: pd.DataFrame, options: Options, origin: str, format: str) -> Log:

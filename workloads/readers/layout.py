@@ -9,7 +9,7 @@ from itertools import dropwhile
 from workloads.errors import InputError
 from workloads.readers.delimited import DELIMITERS, Row, csv_rows, split_line, without_empty_tail
 from workloads.readers.fields import is_known, is_sacct, plain_name, units_in, without_unit
-from workloads.readers.sacct_rows import RowMender
+from workloads.readers.slurm.sacct_rows import RowMender
 from workloads.readers.source import Source
 from workloads.table import UNKNOWN
 
@@ -117,6 +117,7 @@ class Layout:
 
 
 def find_layout(source: Source, columns: Sequence[str] | Mapping[str, str] | None) -> Layout:
+    """Find the header among the first lines: the line and delimiter that give the most known column names."""
     lines = source.head.split("\n", _TITLE_LINES + 1)[: _TITLE_LINES + 1]
     if columns and not isinstance(columns, Mapping):
         return _without_header(source, lines, [str(name).strip() for name in columns])

@@ -19,7 +19,7 @@ _EARLIEST_EPOCH = 3e8  # 1979: no log is older, and none counts that long from i
 
 @dataclass(frozen=True)
 class Options:
-    """The user's word on how to read a log."""
+    """The user's options for reading a log."""
 
     columns: Sequence[str] | Mapping[str, str] | None = None
     timezone: str | None = None
@@ -75,13 +75,14 @@ class Log:
         return dict(Counter(reasons[reasons != ""].tolist()))
 
     def to_workload(self, **details: Any) -> Workload:
+        """Check the times, and keep the columns that hold any known value. `details` are a Workload's fields."""
         for name in self.columns.keys() & {"submit", "run", "recorded_start", "eligible"}:
             if np.any(self[name] > LATEST_TIME):
                 raise InputError(f"a job's {name} is {np.nanmax(self[name]):g}, too large for seconds. Check its unit.")
         if (endless := self["limit"] > LATEST_TIME).any():  # such as Slurm's INFINITE, written as a number
             self.note("limits of over 3,000 years, read as no limit", endless)
             self.columns["limit"] = np.where(endless, np.nan, self["limit"])
-        known = {name: self.columns[name] for name in UNKNOWN if name in self.columns and self._says_anything(name)}
+        known = {name: self.columns[name] for name in UNKNOWN if name in self.columns and self._has_values(name)}
         return Workload.from_columns(
             known,
             format=self.format,
@@ -91,7 +92,7 @@ class Log:
             **details,
         )
 
-    def _says_anything(self, name: str) -> bool:
+    def _has_values(self, name: str) -> bool:
         values, unknown = self.columns[name], UNKNOWN[name]
         if name in ("job_id", "submit", "run"):
             return True

@@ -12,7 +12,7 @@ from workloads.errors import InputError
 from workloads.readers.cells import Cells, Fields
 from workloads.readers.fields import Choice, choose_columns, kind_of
 from workloads.readers.log import Log, Options, naming
-from workloads.readers.slurm_jobs import apply_slurm_rules, fold_steps
+from workloads.readers.slurm.jobs import apply_slurm_rules, fold_steps
 from workloads.readers.source import Source
 from workloads.table import UNKNOWN, Column
 
@@ -40,6 +40,7 @@ def read_records(
 
 
 def build_log(format: str, fields: Fields, options: Options, *, slurm: bool = False, exact: bool = False) -> Log:
+    """The jobs of a table's parsed fields. `exact` says that schedsim wrote it, so nothing needs tidying."""
     if not fields:
         return Log(format, {"submit": np.empty(0)})
     log = Log(format, fields, from_slurm=slurm)

@@ -29,6 +29,7 @@ class Spelling:
         self.doubt_places: dict[str, str] = {}
 
     def number(self, text: str) -> float:
+        """Parse a number with either decimal mark and any grouping."""
         if text.isascii() and text.isdigit():
             return float(text)
         text = text.translate(_SPACERS).strip()
@@ -55,6 +56,7 @@ class Spelling:
         return number
 
     def date(self, text: str) -> Reading:
+        """Parse a date, in the order of day and month that the file has shown so far."""
         found = readings(text)
         if len(found) == 2:
             if self.day_first is None:

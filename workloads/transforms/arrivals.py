@@ -10,7 +10,7 @@ from workloads._common.settings import Duration, Share
 from workloads._common.units import MINUTE, WEEK, format_duration
 from workloads.errors import InputError
 from workloads.table import Column, Workload, factorize
-from workloads.transforms.rows import check_job_count, in_whole_seconds, renamed_dependencies, resubmitted
+from workloads.transforms.rows import check_job_count, renamed_dependencies, resubmitted, with_dependencies
 from workloads.transforms.selection import selected, share_of
 
 Factor = Annotated[float, msgspec.Meta(ge=1e-6, le=1e6)]
@@ -22,7 +22,9 @@ def scale_load(workload: Workload, factor: Factor) -> Workload:
         return workload
     submit = workload["submit"]
     # Rounding first keeps 110 / 1.1, which is 99.999... in floats, from being cut to 99.
-    offsets = in_whole_seconds(np.round((submit - submit.min()) / factor, 9), like=submit)
+    offsets = np.round((submit - submit.min()) / factor, 9)
+    if not np.any(submit % 1):  # fractions would break every tie in the log
+        offsets = np.floor(offsets)
     return resubmitted(workload, submit.min() + offsets).with_note(f"load scaled by {factor:g}", len(workload))
 
 
@@ -34,7 +36,7 @@ def shake(workload: Workload, rng: np.random.Generator, amount: Duration = 5 * M
         return workload
     shifts = np.zeros(len(workload))
     shifts[rows] = rng.uniform(-amount, amount, len(rows))
-    if amount >= 1 and np.array_equal(submit, np.floor(submit)):
+    if amount >= 1 and not np.any(submit % 1):
         shifts = np.rint(shifts)
     shaken = resubmitted(workload, np.maximum(submit + shifts, submit.min()))
     return shaken.with_note(f"submit time moved by up to {format_duration(amount)}", len(rows))
@@ -87,13 +89,8 @@ def _renumbered(copies: Workload, shift: Column) -> Workload:
     if "depends" not in copies.columns:
         return copies.with_columns(**columns)
     numbers = {(str(job), by): row + 1 for row, (job, by) in enumerate(zip(copies["job_id"], shifts, strict=True))}
-
-    def number_of(by: int, job: str) -> int | None:
-        return numbers.get((job, by))
-
-    before = copies["depends"].tolist()
-    after = [
-        text and renamed_dependencies(text, partial(number_of, by)) for text, by in zip(before, shifts, strict=True)
+    depends = [
+        text and renamed_dependencies(text, partial(lambda by, job: numbers.get((job, by)), by))
+        for text, by in zip(copies["depends"], shifts, strict=True)
     ]
-    broken = sum(old.count(":") != new.count(":") for old, new in zip(before, after, strict=True))
-    return copies.with_columns(**columns, depends=after).with_note("dependency on another week dropped", broken)
+    return with_dependencies(copies.with_columns(**columns), depends, "dependency on another week dropped")

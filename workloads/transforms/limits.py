@@ -10,7 +10,7 @@ from workloads.table import Column, Workload
 from workloads.transforms.arrivals import Factor
 from workloads.transforms.selection import Selection, selected, share_of
 
-_LEAST_LIMIT = 1.0
+_MIN_LIMIT = 1.0
 
 
 def exact_limits(workload: Workload) -> Workload:
@@ -66,7 +66,7 @@ def _limits_or_run_times(workload: Workload) -> tuple[Workload, Column]:
 
 
 def _with_limits(workload: Workload, limits: Column) -> Workload:
-    limits = np.maximum(limits, _LEAST_LIMIT)
+    limits = np.maximum(limits, _MIN_LIMIT)
     if "min_limit" in workload.columns:
         workload = workload.with_columns(min_limit=np.minimum(workload["min_limit"], limits))
     return workload.with_columns(limit=limits)

@@ -9,19 +9,15 @@ import numpy as np
 from workloads.errors import InputError
 from workloads.table import Column, Workload
 
-MOST_JOBS = 20_000_000
+MAX_JOBS = 20_000_000
 _CLAUSE = re.compile(r"([,?]?)([^,?]+)")
 _TARGET_SUFFIX = re.compile(r"(?:_\*)?(?:\+\d+)?(?:\(\w*\))?$")  # a whole array, a delay in minutes, a status
 
 
 def check_job_count(count: float) -> None:
-    if count > MOST_JOBS:
-        raise InputError(f"this would make {count:,.0f} jobs, and the most is {MOST_JOBS:,}. Check the units.")
-
-
-def in_whole_seconds(values: Column, like: Column) -> Column:
-    """`values`, rounded down if `like` holds whole seconds: fractions would break every tie in the log."""
-    return np.floor(values) if np.array_equal(like, np.floor(like), equal_nan=True) else values
+    """Refuse to make more than `MAX_JOBS` jobs."""
+    if count > MAX_JOBS:
+        raise InputError(f"this would make {count:,.0f} jobs, and the limit is {MAX_JOBS:,}. Check the units.")
 
 
 def resubmitted(workload: Workload, submit: Column) -> Workload:
@@ -35,6 +31,7 @@ def resubmitted(workload: Workload, submit: Column) -> Workload:
 
 
 def in_submit_order(workload: Workload) -> Workload:
+    """The jobs sorted by submit time. Ties keep their order."""
     return workload.take(np.argsort(workload["submit"], kind="stable"))
 
 
@@ -65,6 +62,12 @@ def renamed_dependencies(depends: str, new_id: Callable[[str], object | None]) -
         if kept or kind == "singleton":
             clauses.append(joint + ":".join([kind, *kept]))
     return "".join(clauses).lstrip(",?")
+
+
+def with_dependencies(workload: Workload, depends: list[str], note: str) -> Workload:
+    """The jobs with renamed dependencies. `note` counts the jobs that lost one."""
+    broken = sum(old.count(":") != new.count(":") for old, new in zip(workload["depends"], depends, strict=True))
+    return workload.with_columns(depends=depends).with_note(note, broken)
 
 
 def _renamed_target(target: str, new_id: Callable[[str], object | None]) -> str:

@@ -1,11 +1,8 @@
 """Writes a workload as SWF, CSV or Parquet."""
 
-import gzip
-import io
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
+
+from xopen import xopen
 
 from workloads._common.csv_text import write_csv
 from workloads._common.files import replacing
@@ -31,7 +28,9 @@ def write_trace(workload: Workload, path: Path) -> list[str]:
         if format == "parquet":
             _write_parquet(_in_order(workload), draft)
             return _lost_machine(workload, "Parquet")
-        with _open_text(draft) as stream:
+        # xopen puts no name or time in a gzip header, so the same jobs give the same bytes.
+        compression = "gz" if path.suffix.lower() == ".gz" else None
+        with xopen(draft, "wt", 6, threads=0, errors="backslashreplace", newline="", format=compression) as stream:
             if format == "swf":
                 return write_swf(stream, workload)
             write_csv(stream, _in_order(workload))
@@ -45,16 +44,6 @@ def _in_order(workload: Workload) -> dict[str, Column]:
 def _lost_machine(workload: Workload, format: str) -> list[str]:
     size = workload.machine_cores or workload.machine_nodes
     return [f"{format} does not hold the machine's size. Replay it with --nodes {size}."] if size else []
-
-
-@contextmanager
-def _open_text(path: Path) -> Iterator[TextIO]:
-    with path.open("wb") as file:
-        # With no name or time in the gzip header, the same jobs give the same bytes.
-        compressed = path.suffix.lower() == ".gz"
-        binary = gzip.GzipFile(filename="", mode="wb", compresslevel=6, fileobj=file, mtime=0) if compressed else file
-        with io.TextIOWrapper(binary, encoding="utf-8", errors="backslashreplace", newline="") as stream:
-            yield stream
 
 
 def _write_parquet(columns: dict[str, Column], path: Path) -> None:

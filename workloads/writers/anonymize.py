@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from workloads.table import Column, Workload, factorize
-from workloads.transforms.rows import in_submit_order, renamed_dependencies
+from workloads.transforms.rows import in_submit_order, renamed_dependencies, with_dependencies
 
 _PREFIXES = {"user": "user", "account": "account", "name": "name", "reservation": "reservation", "part_of": "whole"}
 
@@ -18,7 +18,9 @@ def anonymize(workload: Workload) -> Workload:
     jobs = in_submit_order(workload)
     labels = {name: _numbered(jobs[name], prefix) for name, prefix in _PREFIXES.items() if name in jobs.columns}
     if "depends" in jobs.columns:
-        jobs = _with_numbered_dependencies(jobs)
+        numbers = {str(job): number for number, job in enumerate(jobs["job_id"].tolist(), 1)}
+        depends = [text and renamed_dependencies(text, numbers.get) for text in jobs["depends"]]
+        jobs = with_dependencies(jobs, depends, "dependency dropped, as it names no single job of the log")
     return replace(jobs.with_columns(job_id=np.arange(1, len(jobs) + 1), **labels), name="anonymous", sha256="")
 
 
@@ -27,13 +29,3 @@ def _numbered(values: Column, prefix: str) -> Column:
     labels = {name: f"{prefix}{number}" for number, name in enumerate(filter(None, names), 1)}
     numbered: Column = np.array([labels.get(name, "") for name in names], dtype=object)[codes]
     return numbered
-
-
-def _with_numbered_dependencies(jobs: Workload) -> Workload:
-    numbers = {str(job): number for number, job in enumerate(jobs["job_id"].tolist(), 1)}
-    before = jobs["depends"].tolist()
-    after = [text and renamed_dependencies(text, numbers.get) for text in before]
-    broken = sum(old.count(":") != new.count(":") for old, new in zip(before, after, strict=True))
-    return jobs.with_columns(depends=after).with_note(
-        "dependency dropped, as it names no single job of the log", broken
-    )

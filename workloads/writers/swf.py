@@ -1,12 +1,12 @@
 """The Standard Workload Format: 18 numbers a job, so names become numbers and the other columns are lost."""
 
-import io
 from typing import TextIO
 
 import numpy as np
 
-from workloads._common.csv_text import write_csv
+from workloads._common.csv_text import write_rows
 from workloads.table import Column, Workload, factorize, unknown_column
+from workloads.transforms.rows import in_submit_order
 
 _LABELS = ("user", "account", "name", "queue")
 _HELD = {
@@ -15,23 +15,18 @@ _HELD = {
 }
 _STATUS = {"failed": 0, "completed": 1, "cancelled": 5, "": -1}
 _OTHER_FAILURES = ("timeout", "node_fail", "out_of_memory", "boot_fail", "deadline")
-_ROWS_AT_ONCE = 50_000
 
 
 def write_swf(stream: TextIO, workload: Workload) -> list[str]:
     """Write the jobs in submit order, on their own time base. Returns a sentence for each thing that was lost."""
-    jobs = workload.take(np.argsort(workload["submit"], kind="stable"))
+    jobs = in_submit_order(workload)
     lost: list[str] = []
     fields = _fields(jobs, lost)
     if dropped := _dropped_columns(jobs):
         lost.append(f"SWF has no field for {', '.join(dropped)}. CSV and Parquet keep every column.")
     stream.writelines(f"; {key}: {value}\n" for key, value in _header(jobs).items())
     stream.writelines(f"; Note: {sentence}\n" for sentence in lost)
-    for first in range(0, len(jobs), _ROWS_AT_ONCE):
-        rows = slice(first, first + _ROWS_AT_ONCE)
-        block = io.StringIO()
-        write_csv(block, {str(place): np.nan_to_num(values[rows], nan=-1) for place, values in enumerate(fields)})
-        stream.write(block.getvalue().partition("\n")[2].replace(",", " "))
+    write_rows(stream, [np.nan_to_num(values, nan=-1) for values in fields], " ")
     return lost
 
 

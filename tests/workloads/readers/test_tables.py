@@ -6,6 +6,7 @@ import lzma
 import pandas as pd
 import pytest
 from hypothesis import Phase, given, settings, strategies as st
+from xopen import xopen
 
 from tests.workloads.readers import samples
 from tests.workloads.readers.samples import CSV, NOON, SLURM, table
@@ -72,6 +73,21 @@ def test_a_file_as_people_save_it(read, form):
     jobs = read(AS_SAVED[form])
     assert table(jobs) == JOBS
     assert (jobs.format, jobs.dated, jobs.read) == ("csv", True, 2)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("rows", [0, 30_000])
+def test_one_accented_name_in_any_encoding(read, encoding, rows):
+    for name in ["zoë", "É", "Ñandú", "5€", "œuvre", "Åsa"][: 1 if rows else None]:
+        text = "submit,run,nodes,user\n" + "0,1000,1,ann\n" * rows + f"0,5,1,{name}\n"
+        assert read(text.encode(encoding))["user"][-1] == name
+
+
+def test_compression_is_told_from_the_content(tmp_path):
+    with xopen(tmp_path / "log.gz", "wt", threads=0, format="zst") as stream:
+        stream.write(CSV)
+    (tmp_path / "unpacked.gz").write_bytes(CSV.encode())
+    assert table(read_trace(tmp_path / "log.gz")) == table(read_trace(tmp_path / "unpacked.gz")) == JOBS
 
 
 def test_a_later_cell_settles_an_earlier_one(read):

@@ -1,1 +1,0 @@
-from workloads.readers.slurm.dependencies import resolve_dependencies as resolve_dependencies

@@ -1,1 +1,0 @@
-from workloads.readers.slurm.jobcomp import read as read

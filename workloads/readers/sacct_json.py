@@ -1,1 +1,0 @@
-from workloads.readers.slurm.sacct_json import read as read

@@ -1,1 +1,0 @@
-from workloads.readers.slurm.sacct_rows import RowMender as RowMender
