@@ -259,7 +259,7 @@ def test_flex_backlog():
         ({"perturb_limits": 0.5}, "below low"),
         ({"flex": {"share": 1, "min_limit": 300}}, "must be less than min_limit"),
         ({"flex": 0.5}, "no job has a limit above"),
-        ({"flex_backlog": 10**10}, "the most is"),
+        ({"flex_backlog": 10**10}, "the limit is"),
         ({"assign": {"column": "memry", "value": 1}}, "Did you mean 'memory'"),
         ({"assign": {"column": "memory", "value": "lots"}}, "not a memory size"),
         ({"assign": {"column": "qos", "between": ["a", "b"]}}, "column of numbers"),
