@@ -12,20 +12,23 @@ from workloads import Workload
 
 
 def bare_simpy(workload: Workload) -> Callable[[], None]:
-    """Work that fires one timeout with a callback for each job's arrival, and one for its end."""
-    jobs = list(zip(workload["submit"].tolist(), workload["run"].tolist(), strict=True))
+    """Work in which each arrival's callback sets one timeout for that job's end, and one for the next arrival."""
+    order = workload["submit"].argsort(kind="stable")
+    submits, runs = workload["submit"][order].tolist(), workload["run"][order].tolist()
 
     def work() -> None:
-        env = simpy.Environment()
+        env = simpy.Environment(submits[0])
 
         def end(event: simpy.Event) -> None:
             pass
 
         def arrive(event: simpy.Event) -> None:
-            env.timeout(event.value).callbacks.append(end)
+            job = event.value
+            env.timeout(runs[job]).callbacks.append(end)
+            if job + 1 < len(submits):
+                env.timeout(submits[job + 1] - submits[job], job + 1).callbacks.append(arrive)
 
-        for submit, run in jobs:
-            env.timeout(submit, run).callbacks.append(arrive)
+        env.timeout(0, 0).callbacks.append(arrive)
         env.run()
 
     return work
