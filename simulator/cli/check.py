@@ -9,11 +9,14 @@ import click
 from simulator.cli.output import FOLDER, json_option, simulating
 from simulator.cli.run_options import config_options
 from simulator.cli.study_tables import print_check
+from simulator.config.loading import config_data, load_config, named_paths
 from simulator.display.terminal import print_json
+from simulator.runs.folders import CONFIG
 from simulator.studies.check.junit import write_junit
 from simulator.studies.check.result import check_document
 from simulator.studies.check.run import check
 from workloads import InputError
+from workloads._common.files import refuse_input
 
 
 @click.command("check")
@@ -39,6 +42,10 @@ def command(
     as_json: bool,
 ) -> None:
     """Compare a run with a stored baseline. If it differs, the exit status is 1."""
+    if junit:
+        refuse_input(
+            junit, [*baseline.glob("*.json"), baseline / "jobs.csv", baseline / CONFIG, *_inputs(config, settings)]
+        )
     try:
         with simulating("Simulating") as progress:
             limits = dict(map(_parse_tolerance, tolerances))
@@ -61,3 +68,12 @@ def _parse_tolerance(text: str) -> tuple[str, str]:
     if not equals:
         raise InputError(f"--tolerance {text}: write METRIC=AMOUNT, such as mean_wait=2%.")
     return metric.strip(), amount
+
+
+def _inputs(config: Path | None, settings: dict[str, Any]) -> list[str | Path]:
+    """Return the files that the run reads, as far as they are known if the config is faulty."""
+    try:
+        named = named_paths(config_data(load_config(config, settings)))
+    except InputError:
+        named = named_paths(settings)
+    return [config, *named] if config else [*named]

@@ -42,7 +42,7 @@ def command(
         print_comparison(comparison)
     for warning in comparison.warnings:
         print_warning(warning)
-    save(comparison, out, no_report)
+    save(comparison, out, no_report, *configs)
     if as_json:
         print_json(study_document(comparison))
     else:

@@ -23,7 +23,7 @@ def command(folder: Path, out: Path) -> None:
     schedule = load_result(folder).schedule
     table = batsim_jobs(schedule)
     _check_replaceable(out, ",".join(table))
-    with replacing(out) as draft, draft.open("w", encoding="utf-8", newline="") as stream:
+    with replacing(out, [folder / "jobs.csv"]) as draft, draft.open("w", encoding="utf-8", newline="") as stream:
         write_csv(stream, table)
     if schedule.cluster.shared:
         print_warning(

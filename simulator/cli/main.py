@@ -1,29 +1,59 @@
 """The `schedsim` command. Each subcommand is a module that is imported only when it is used."""
 
 import importlib
+import io
+import logging
 import os
 import sys
+from importlib.util import find_spec
 
 import click
 
-_COMMANDS = {
-    "run": "Replay a log or a config under one policy.",
-    "compare": "Compare policies or configs, with confidence intervals.",
-    "sweep": "Run a grid of settings into one table.",
-    "check": "Compare a run with a stored baseline.",
-    "explain": "Show why a job waited.",
-    "inspect": "Describe a log, and what reading it skipped or assumed.",
-    "convert": "Convert a log to SWF, CSV or Parquet.",
-    "export": "Write a result's jobs in the form that evalys opens.",
-    "generate": "Write a synthetic log.",
-    "policies": "List the policies and their options.",
-    "drain": "Measure what large jobs and reservations cost.",
-    "contention": "Estimate from a log how much a full machine slows its jobs.",
-    "risk": "Estimate the risk of more slots than cores.",
-    "wait-bound": "Predict a bound on the wait.",
-    "validate": "Check the simulator against theory and worked examples.",
+_SECTIONS = {
+    "Simulate and decide": {
+        "run": "Replay a log or a config under one policy.",
+        "compare": "Compare policies or configs, with confidence intervals.",
+        "sweep": "Run a grid of settings into one table.",
+        "tune": "Search for the settings that best meet a goal, and confirm them on a later period.",
+        "check": "Compare a run with a stored baseline.",
+        "fit": "Fit a twin of the site to its log.",
+        "explain": "Show why a job waited.",
+    },
+    "Logs": {
+        "inspect": "Describe a log, and what reading it skipped or assumed.",
+        "convert": "Convert a log to SWF, CSV or Parquet.",
+        "generate": "Write a synthetic log.",
+        "export": "Write a result's jobs in the form that evalys opens.",
+    },
+    "Analyses": {
+        "drain": "Measure what large jobs and reservations cost.",
+        "contention": "Estimate from a log how much a full machine slows its jobs.",
+        "risk": "Estimate the risk of more slots than cores.",
+        "survey": "Find idle CPU for opportunistic jobs in monitoring samples.",
+        "wait-bound": "Predict a bound on the wait.",
+        "forecast": "Forecast when the jobs of a live queue will start.",
+    },
+    "About the simulator": {
+        "policies": "List the policies and their options.",
+        "validate": "Check the simulator against theory and worked examples.",
+    },
 }
+_COMMANDS = [
+    name for names in _SECTIONS.values() for name in names if find_spec(f"simulator.cli.{name.replace('-', '_')}")
+]
 _BAD_INPUT = 2
+
+
+class _Warnings(logging.Handler):
+    """Shows what the library logs as the command's own warnings."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        from simulator.display.terminal import print_warning
+
+        print_warning(record.getMessage())
+
+
+_WARNINGS = _Warnings()
 
 
 class _LazyGroup(click.Group):
@@ -37,17 +67,30 @@ class _LazyGroup(click.Group):
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl(list(_COMMANDS.items()))
+        for title, commands in _SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(max(map(len, _COMMANDS))), text) for name, text in commands.items()])
 
     def invoke(self, ctx: click.Context) -> object:
         from simulator.display.terminal import print_error
         from workloads import InputError
 
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):  # a name that the terminal cannot show is spelled out
+                stream.reconfigure(errors="backslashreplace")
+        logging.getLogger("schedsim").addHandler(_WARNINGS)
+        ctx.call_on_close(lambda: logging.getLogger("schedsim").removeHandler(_WARNINGS))
         try:
             return super().invoke(ctx)
         except InputError as error:
             print_error(str(error))
+        except BrokenPipeError:  # as under `| head`, which click ends quietly
+            raise
+        except OSError as error:
+            print_error(
+                f"Cannot {f'use {error.filename}' if error.filename else 'write the output'}: {error.strerror}."
+            )
+            sys.stdout = io.StringIO()  # or else what is still buffered fails again at exit
         except MemoryError:
             print_error("Out of memory. Try a part of the log, with the transform `window`.")
         except KeyboardInterrupt:

@@ -24,6 +24,6 @@ def command(config: Path | None, settings: dict[str, Any], out: Path | None, no_
     with progress_bar("Simulating") as progress:
         result = run(config or {}, settings, progress=progress)
     out = out or default_folder(config.stem if config else result.schedule.name, result.summary["policy"])
-    save(result, out, no_report)
+    save(result, out, no_report, config)
     print_summary(result.summary)
     print_location(out, no_report)

@@ -37,7 +37,7 @@ def command(
     out = out or default_folder("sweep", config.stem if config else "", log)
     with simulating("Sweeping") as progress:
         result = sweep(config or {}, settings, workers=workers, dask=dask, out=out, progress=progress)
-    save(result, out, no_report)
+    save(result, out, no_report, config)
     if as_json:
         print_json(study_document(result) | {"reused": result.reused})
     else:

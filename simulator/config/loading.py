@@ -1,8 +1,12 @@
 """Reads configs from YAML, changes them key by key, and writes them back."""
 
 import copy
+import filecmp
+import logging
+import os
 import re
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +22,11 @@ from workloads.readers.source import read_text
 
 _MAX_VALUES = 1_000_000
 _MAX_DEPTH = 40
+FILE_KEYS = ("conf", "assoc", "qos", "reservations", "events", "shares", "nodes", "partitions")
+_SAVED_IN = "saved_in"
+_PATH_KEY = re.compile(
+    rf"(^|\.)(workload\.trace|slurm\.({'|'.join(FILE_KEYS)})|histogram|(holds|dependencies|caps|capacity)\.table)$"
+)
 _SOURCES = ("trace", "generate", "jobs")
 # Where a plug-in may be given by name alone, the key that the name takes once it has options.
 _NAME_KEYS = {"policy": "name", "base": "name", "slowdown": "model"}
@@ -93,7 +102,11 @@ def load_config(
     if not isinstance(data, dict):
         raise InputError(f"{path} is not a config: it needs keys such as `workload`. A log goes after --trace.")
     try:
-        return _to_config(_with_absolute_paths(data, path.resolve().parent), settings or {})
+        folder = path.resolve().parent
+        saved_in = str(data.pop(_SAVED_IN, folder))
+        if saved_in != str(folder):
+            data = map_paths(data, partial(_moved_with, Path(saved_in), folder))
+        return _to_config(_with_absolute_paths(data, folder), settings or {})
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
@@ -110,13 +123,39 @@ def config_data(config: Config) -> dict[str, Any]:
     return always | {key: value for key, value in data.items() if value not in ({}, [])}
 
 
-def dump_config(config: Config) -> str:
-    """Return YAML that loads as this config."""
+def dump_config(config: Config | dict[str, Any], saved_in: Path | None = None) -> str:
+    """Return YAML that loads as this config.
+
+    With `saved_in`, the folder that will hold it, the files in that folder go by name; and the others are found again
+    if they move together with the folder.
+    """
 
     class Dumper(yaml.SafeDumper):
         yaml_implicit_resolvers = _Loader.yaml_implicit_resolvers  # so that it quotes what the loader would misread
 
-    return yaml.dump(config_data(config), Dumper=Dumper, sort_keys=False, allow_unicode=True)
+    data = config_data(config) if isinstance(config, Config) else config
+    if saved_in is not None:
+        folder = saved_in.resolve()
+        data = map_paths(data, lambda path: Path(path).name if Path(path).parent == folder else path)
+        if any(Path(path).is_absolute() for path in named_paths(data)):
+            data[_SAVED_IN] = str(folder)
+    return yaml.dump(data, Dumper=Dumper, sort_keys=False, allow_unicode=True)
+
+
+def _moved_with(old_folder: Path, folder: Path, path: str) -> str:
+    """Return where a file is now, if it lies beside the config's folder as it did beside `old_folder`."""
+    if not Path(path).is_absolute():
+        return path
+    moved = Path(os.path.normpath(folder / os.path.relpath(path, old_folder)))
+    if not moved.is_file():
+        return path
+    if Path(path).is_file() and not moved.samefile(path) and not filecmp.cmp(moved, path, shallow=False):
+        logging.getLogger("schedsim").warning(
+            f"The config was saved with {path}, which differs from {moved}. The first is used; for the second, "
+            "change the path in the config."
+        )
+        return path
+    return str(moved)
 
 
 def parse_setting(text: str) -> tuple[str, Any]:
@@ -132,12 +171,19 @@ def map_paths(data: dict[str, Any], change: Callable[[str], str]) -> dict[str, A
     return {key: _map_value(value, str(key), change) for key, value in data.items()}
 
 
+def named_paths(data: Mapping[str, Any]) -> list[str]:
+    """Return the path of each file that a config's data names."""
+    found: dict[str, str] = {}
+    map_paths(dict(data), lambda path: found.setdefault(path, path))
+    return list(found)
+
+
 def _map_value(value: Any, key: str, change: Callable[[str], str]) -> Any:
     if isinstance(value, Mapping):
         return {name: _map_value(item, f"{key}.{name}", change) for name, item in value.items()}
     if isinstance(value, list | tuple):
         return [_map_value(item, key, change) for item in value]
-    if isinstance(value, str | Path) and re.search(r"(^|\.)(workload\.trace|slurm\.\w+|histogram)$", key):
+    if isinstance(value, str | Path) and _PATH_KEY.search(key):
         return change(str(value))
     if isinstance(value, str) and "workload" not in key.split(".")[:-1] and (reference := split_file_reference(value)):
         return f"{change(reference[0])}:{reference[1]}"

@@ -1,6 +1,7 @@
 """Finds policies and slowdown models by name or in a user's file, and builds them from their options."""
 
 import importlib
+import importlib.util
 import re
 import sys
 import traceback
@@ -118,6 +119,7 @@ def find_plugin(name: str, known: Mapping[str, str], kind: str, key: str) -> Cal
         module, attribute = _run_file(Path(reference[0])), reference[1]
     elif name in known:
         module_name, _, attribute = known[name].partition(":")
+        _refuse_shadow(module_name)
         module = _call(importlib.import_module, name, {"name": module_name})
     elif ".py" in name:
         raise InputError(f"{key}: name the class or function too, as in {name.partition('.py')[0]}.py:MyClass.")
@@ -128,6 +130,16 @@ def find_plugin(name: str, known: Mapping[str, str], kind: str, key: str) -> Cal
         own = [own for own, value in vars(module).items() if getattr(value, "__module__", "") == module.__name__]
         raise InputError(f"{key}: {module.__file__} defines no {attribute!r}. {suggestion(attribute, own)}")
     return found
+
+
+def _refuse_shadow(module_name: str) -> None:
+    """A user's policies.py beside their script is found before the package of the built-in policies."""
+    package = Path(__file__).parents[2] / "policies"
+    if module_name.startswith("policies.") and (spec := importlib.util.find_spec("policies")) and spec.origin:
+        found = Path(spec.origin)
+        if found.parent.resolve() != package.resolve():
+            own = found.parent if spec.submodule_search_locations else found
+            raise InputError(f"{own} hides schedsim's package `policies`. Rename it, as to my_{own.name}.")
 
 
 def _run_file(path: Path) -> ModuleType:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from itertools import count
 from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,12 +18,21 @@ from msgspec.structs import replace
 from simulator.cluster.allocations import Allocations
 from simulator.cluster.machine import Cluster
 from simulator.cluster.reservations import Block
-from simulator.config.loading import dump_config, load_config
-from simulator.config.schema import Config, WorkloadSettings
+from simulator.config.loading import config_data, dump_config, load_config, map_paths, named_paths
+from simulator.config.schema import Config
 from simulator.core.schedule import Schedule
-from simulator.runs.folders import reading_document, write_document, write_table, writing_folder
+from simulator.runs.folders import (
+    CONFIG,
+    WORKLOAD,
+    is_stored,
+    reading_document,
+    write_document,
+    write_table,
+    writing_folder,
+)
 from workloads import InputError, Workload
 from workloads._common.csv_text import unguard_text
+from workloads._common.files import mark_as_needed
 from workloads.table import UNKNOWN, Column, typed_column
 
 if TYPE_CHECKING:
@@ -29,6 +40,7 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 _TEXT_COLUMNS = {"state", "reason", "node_ids"} | {name for name, unknown in UNKNOWN.items() if unknown == ""}
+_NO_SOURCE = dict.fromkeys(("format", "columns", "generate", "jobs"))
 _WHOLE_COLUMNS = {"job", "nodes", "cores"}
 
 
@@ -54,19 +66,37 @@ class Result:
 
     def save(self, folder: str | Path) -> None:
         """Write the result folder, without a report. Earlier results there stay whole if this fails."""
-        with writing_folder(Path(folder)) as draft:
+        with writing_folder(Path(folder), named_paths(config_data(self.config))) as draft:
             write_result(self, draft)
 
 
-def write_result(result: Result, folder: Path) -> None:
-    """Write a result's files into an empty folder."""
+def write_result(result: Result, draft: Path) -> None:
+    """Write a result's files into the draft that `writing_folder` yields."""
     config = result.config
-    write_table(result.schedule.table(), folder / "jobs.csv")
+    write_table(result.schedule.table(), draft / "jobs.csv")
+    write_document(result.summary, draft / "summary.json")
     if result.workload is not None:
-        write_table(result.workload.columns, folder / "workload.csv")
-        config = replace(config, workload=WorkloadSettings(trace="workload.csv", transforms=config.workload.transforms))
-    (folder / "config.yaml").write_text(dump_config(config), encoding="utf-8")
-    write_document(result.summary, folder / "summary.json")
+        write_table(result.workload.columns, draft / WORKLOAD)
+        config = replace(config, workload=replace(config.workload, trace=WORKLOAD, **_NO_SOURCE))
+    write_config(config, draft)
+
+
+def write_config(config: Config, draft: Path) -> None:
+    """Write config.yaml into a draft, with a copy of each file that it needs from a result folder."""
+
+    def secured(path: str) -> str:
+        source = Path(path)
+        mark_as_needed(source)
+        if not (source.is_absolute() and source.is_file() and is_stored(source)):
+            return path
+        names = (f"{'input-' * depth}{source.name}" for depth in count())
+        name = next(name for name in names if not (draft / name).exists())
+        shutil.copyfile(source, draft / name)
+        return name
+
+    places = {path: secured(path) for path in named_paths(config_data(config))}
+    data = map_paths(config_data(config), places.__getitem__)
+    (draft / CONFIG).write_text(dump_config(data, draft.parent), encoding="utf-8")
 
 
 def load_result(folder: str | Path) -> Result:
@@ -86,7 +116,7 @@ def load_result(folder: str | Path) -> Result:
             window=(-inf, inf) if window["whole_run"] else (window["start"], window["end"]),
             find_nodes=partial(Allocations.from_text, columns["node_ids"]),
         )
-    return Result(schedule, summary, load_config(folder / "config.yaml"))
+    return Result(schedule, summary, load_config(folder / CONFIG))
 
 
 def _read_jobs(path: Path) -> dict[str, Column]:

@@ -11,6 +11,7 @@ from simulator.runs.result import load_result
 from workloads import InputError, Workload, read_trace
 from workloads._common.settings import Count, Duration, Memory, convert
 from workloads.errors import suggestion
+from workloads.readers.log import LATEST_TIME
 from workloads.table import UNKNOWN
 
 _DURATIONS = ("submit", "run", "limit", "eligible", "deadline", "min_limit", "checkpoint", "cpu_time", "recorded_start")
@@ -64,6 +65,8 @@ def _inline_workload(listed: Sequence[Mapping[str, Any]]) -> Workload:
         for name in given.keys() - _INLINE_TYPES.keys():
             raise InputError(f"{key}.{name}: unknown key. {suggestion(name, _INLINE_TYPES)}")
         job = {name: convert(value, _INLINE_TYPES[name], f"{key}.{name}") for name, value in given.items()}
+        for name in (name for name in _DURATIONS if name != "limit" and job.get(name, 0) > LATEST_TIME):
+            raise InputError(f"{key}.{name}: {job[name]:g} s is over 3,000 years. Check its unit.")
         repeat = job.pop("repeat", 1)
         if len(jobs) + repeat > _MAX_INLINE_JOBS:
             raise InputError(f"{key}.repeat: a config may list {_MAX_INLINE_JOBS:,} jobs at most. Use a log.")

@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import ClassVar, TypeVar
 
+from simulator.config.loading import named_paths
 from simulator.runs.folders import reading_document, write_document, write_table, writing_folder
 from simulator.studies.tables import FORMAT_VERSION, Row, frame_of, rows_of
 
@@ -22,7 +23,7 @@ class Study:
 
     def save(self, folder: str | Path) -> None:
         """Write the folder, without a report. Earlier results there stay whole if this fails."""
-        with writing_folder(Path(folder)) as draft:
+        with writing_folder(Path(folder), study_inputs(self)) as draft:
             write_study(self, draft)
 
 
@@ -33,6 +34,11 @@ def study_document(study: Study) -> Row:
     """Return the content of the study's JSON file: all fields but those that are marked `compare=False`."""
     stored = {item.name: getattr(study, item.name) for item in fields(study) if item.compare}
     return {"format_version": FORMAT_VERSION} | stored | {name: rows_of(stored[name]) for name in study._tables}
+
+
+def study_inputs(study: Study) -> list[str]:
+    """Return the paths of the files that the study's configs name."""
+    return named_paths({name: getattr(study, name, None) for name in ("config", "configs")})
 
 
 def write_study(study: Study, folder: Path) -> None:

@@ -18,7 +18,7 @@ def write_junit(path: Path, baseline: Path, outcome: Check | Exception) -> None:
     root = ElementTree.Element("testsuites")
     root.append(suite)
     ElementTree.indent(root)
-    with replacing(path) as draft:
+    with replacing(path, [baseline]) as draft:
         ElementTree.ElementTree(root).write(draft, encoding="utf-8", xml_declaration=True)
 
 

@@ -6,11 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from simulator.config.loading import load_config
+from simulator.config.loading import config_data, load_config, named_paths
 from simulator.config.study_settings import Tolerance, plain_data
 from simulator.core.engine import Progress
-from simulator.runs.folders import finish_pending
-from simulator.runs.result import Result, load_result
+from simulator.runs.folders import finish_pending, writing_folder
+from simulator.runs.result import Result, load_result, write_result
 from simulator.runs.run import run
 from simulator.studies.check.changes import changed_log, changed_settings
 from simulator.studies.check.decisions import first_difference
@@ -50,7 +50,9 @@ def check(
     outcome = None if stored is None else compare_results(stored, result, limits)
     if outcome is not None and not update:
         return outcome
-    result.save(folder)
+    given_config = [source] if isinstance(source, str | Path) else []
+    with writing_folder(folder, [*given_config, *named_paths(config_data(result.config))]) as draft:
+        write_result(result, draft)
     finding = f"This run is now the baseline in {folder}."
     return replace(Check("", [], [], None, []) if outcome is None else outcome, finding=finding, updated=True)
 

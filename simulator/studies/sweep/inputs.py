@@ -12,10 +12,11 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from simulator.config.loading import map_paths
+from simulator.config.loading import named_paths
 from simulator.config.plugins import installed_policies
 from simulator.studies.tables import Row
 from workloads import InputError
+from workloads._common.files import sha256_of
 from workloads.slurm.conf import read_conf
 
 Stamp = tuple[int, int, int]
@@ -51,14 +52,12 @@ def _stamp(path: str) -> Stamp | None:
 
 @cache
 def _content_digest(path: str, stamp: Stamp | None) -> str:
-    with Path(path).open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
+    return sha256_of(Path(path))
 
 
 def input_digests(config: Row) -> dict[str, str]:
     """Return the digest of each file that a config names, or that its slurm.conf includes, by path."""
-    found: dict[str, str] = {}
-    map_paths(config, lambda path: found.setdefault(path, file_digest(path)))
+    found = {path: file_digest(path) for path in named_paths(config)}
     if conf := config.get("slurm", {}).get("conf"):
         included = (os.path.normpath(path) for path in read_conf(conf).included)
         found |= {path: file_digest(path) for path in included}

@@ -30,5 +30,5 @@ class PointStore:
     def keep(self, task: Task, outcome: Outcome) -> None:
         """Store the outcome, if it can be reused."""
         if self._folder is not None and outcome.also_read is not None:
-            with replacing(self._folder / f"{task.fingerprint}.json") as draft:
+            with replacing(self._folder / f"{task.fingerprint}.json", overwrite=True) as draft:
                 draft.write_bytes(msgspec.json.encode(outcome))

@@ -147,7 +147,7 @@ def test_an_interrupted_run_leaves_the_earlier_result(schedsim, monkeypatch):
     schedsim("run", *THREE_JOBS, "--no-report", "--out", "out")
     before = contents("out")
 
-    def interrupt(config):
+    def interrupt(*arguments):
         raise KeyboardInterrupt
 
     monkeypatch.setattr("simulator.runs.result.dump_config", interrupt)
