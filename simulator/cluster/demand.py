@@ -42,6 +42,13 @@ class Demand:
 
 def make_demand(workload: Workload, cluster: Cluster, limits: Limits, series: list[Series]) -> Demand:
     """Size the jobs, fill in missing limits, and reject those that can never run."""
+    if (
+        any(group.gpu_types or group.gres or group.weight != cluster.groups[0].weight for group in cluster.groups)
+        or any(one.least_loaded or one.exclusive_user for one in cluster.partitions)
+        or any(one.first.drain or one.first.named or one.first.cores for one in series)
+        or (cluster.licenses or cluster.placement == "least_loaded" or not cluster.memory_is_consumable)
+    ):
+        raise InputError("cluster: the planner does not yet follow GPU types, GRES, weights, licences or drains.")
     jobs = size_jobs(_as_requested(_with_limits(workload, limits), cluster), cluster)
     rejected: Counter[str] = Counter()
     possible = np.ones(len(jobs), dtype=bool)

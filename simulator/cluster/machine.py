@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import lru_cache
 from typing import Annotated, Literal
 
 import msgspec
@@ -10,6 +11,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from workloads import InputError, Workload
+from workloads._common.hostlist import expand_hostlist
 from workloads._common.moments import Moment
 from workloads._common.settings import Count, Duration, Memory, Positive, Settings
 from workloads._common.units import counted
@@ -35,6 +37,19 @@ class NodeGroup(Settings, frozen=True):
     gpus: Annotated[int, msgspec.Meta(ge=0)] | None = None
     speed: Positive = 1.0
     features: tuple[str, ...] | None = None
+    hosts: str = ""
+    """A host list, such as `c[01-16]`, that names its nodes in order."""
+    gpu_types: dict[str, Count] = msgspec.field(default_factory=dict)
+    """How many of each node's GPUs are of each model."""
+    gres: dict[str, Annotated[int, msgspec.Meta(ge=0)]] = msgspec.field(default_factory=dict)
+    """Other counted resources on each node."""
+    weight: Annotated[int, msgspec.Meta(ge=0)] = 1
+    """Nodes of lower weight are used first."""
+
+    def __post_init__(self) -> None:
+        typed = sum(self.gpu_types.values())
+        if typed and self.gpus not in (None, typed):
+            raise InputError(f"`gpu_types` add up to {typed}, but `gpus` is {self.gpus}")
 
 
 class Partition(Settings, frozen=True):
@@ -44,6 +59,10 @@ class Partition(Settings, frozen=True):
     groups: tuple[str, ...]
     default: bool = False
     """It also takes the jobs whose queue names no partition."""
+    least_loaded: bool = False
+    """Its jobs are placed as by `placement: least_loaded`."""
+    exclusive_user: bool = False
+    """Its jobs share nodes only with jobs of the same user."""
 
 
 class _Period(Settings, frozen=True):
@@ -52,7 +71,7 @@ class _Period(Settings, frozen=True):
     every: Duration | None = None
     until: Moment | None = None
     nodes: Count | str | None = None
-    """A count, a group's name, or node numbers such as "0-15 20". By default, all."""
+    """A count, a group's name, a host list, or node numbers such as "0-15 20". By default, all."""
     name: str = ""
 
     def __post_init__(self) -> None:
@@ -63,15 +82,27 @@ class _Period(Settings, frozen=True):
 
 
 class Reservation(_Period, frozen=True):
-    """Nodes set aside in advance: for maintenance, or for `users` alone."""
+    """Nodes set aside in advance: for maintenance, for `users`, or for the jobs that name the reservation."""
 
     users: tuple[str, ...] = ()
+    named: bool = False
+    """It is open only to the jobs whose `reservation` is its name, which start nowhere else while it is to come."""
+    cores: Count | None = None
+    """It holds this many cores on each of its nodes, and not the whole nodes."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.named and not self.name:
+            raise InputError("`named` needs a `name`")
+        if self.cores and self.users and not self.named:
+            raise InputError("a reservation of `cores` is open only to the jobs that name it: set `named: true`")
 
 
 class Outage(_Period, frozen=True):
-    """Nodes that fail without warning."""
+    """Nodes that fail, or are drained, without warning."""
 
-    jobs: Literal["requeue", "fail"] = "requeue"
+    jobs: Literal["requeue", "fail", "drain"] = "requeue"
+    """What becomes of the jobs on them: they run again, end, or finish undisturbed."""
 
 
 class Cluster(Settings, frozen=True):
@@ -85,13 +116,17 @@ class Cluster(Settings, frozen=True):
     partitions: tuple[Partition, ...] = ()
     shared: bool | None = None
     """Whether jobs share nodes. If neither this nor a slurm.conf says so, they take them whole."""
-    placement: Literal["first_fit", "pack", "spread", "best_fit", "contiguous"] | None = None
+    placement: Literal["first_fit", "pack", "spread", "best_fit", "contiguous", "least_loaded"] | None = None
     """By default a slurm.conf's, or else `first_fit`."""
     slot_ratio: Positive = 1.0
     load_threshold: Positive | None = None
     """No job starts on a node whose CPU demand, as a share of its cores, is above this."""
     reservations: tuple[Reservation, ...] = ()
     outages: tuple[Outage, ...] = ()
+    licenses: dict[str, Annotated[int, msgspec.Meta(ge=0)]] = msgspec.field(default_factory=dict)
+    """How many of each licence the running jobs may hold together."""
+    memory_is_consumable: bool = True
+    """If false, a job needs nodes with enough memory, but takes none of it from other jobs."""
 
     def __post_init__(self) -> None:
         if self.groups and (self.nodes or self.cores_per_node):
@@ -130,15 +165,39 @@ class Cluster(Settings, frozen=True):
         """The numbers of a group's nodes."""
         return np.flatnonzero(self.per_node("name") == group_name).tolist()
 
+    def nodes_named(self, hostlist: str) -> list[int]:
+        """The numbers of the nodes in a host list, rising. A name that no node has gives -1."""
+        numbers = _host_numbers(tuple((group.hosts, group.nodes) for group in self.groups))
+        return sorted({numbers.get(host, -1) for host in expand_hostlist(hostlist)})
+
+    def partitions_of(self, queue: str) -> list[Partition]:
+        """The partitions that a queue names, one or a comma-separated choice; or else the default one, if any."""
+        by_name = {one.name: one for one in self.partitions}
+        names = [queue] if queue in by_name else dict.fromkeys(map(str.strip, queue.split(",")))
+        return [by_name[name] for name in names if name in by_name] or [one for one in self.partitions if one.default]
+
     def groups_of_queue(self, queue: str) -> list[bool]:
-        """Whether each group is in the partition that takes this queue's jobs. With no partitions, all are."""
-        named = [one for one in self.partitions if one.name == queue] or [one for one in self.partitions if one.default]
+        """Whether each group is in a partition that takes this queue's jobs. With no partitions, all are."""
+        named = self.partitions_of(queue)
         return [not self.partitions or any(group.name in one.groups for one in named) for group in self.groups]
 
     def groups_with(self, features: str) -> list[bool]:
         """Whether each group has all of these comma-separated features."""
         wanted = {feature.strip() for feature in features.split(",")} - {""}
         return [group.features is None or wanted <= set(group.features) for group in self.groups]
+
+
+@lru_cache(maxsize=4)
+def _host_numbers(groups: tuple[tuple[str, int], ...]) -> dict[str, int]:
+    """Each host's node number, from the groups' (host list, node count)."""
+    numbers: dict[str, int] = msgspec.field(default_factory=dict)
+    first = 0
+    for hosts, count in groups:
+        for number, host in enumerate(expand_hostlist(hosts)[:count], first):
+            if numbers.setdefault(host, number) != number:
+                raise InputError(f"cluster.groups: `hosts` gives the name {host!r} to two nodes.")
+        first += count
+    return numbers
 
 
 def memory_share(memory: Column | float, pieces: Column | int) -> Column:
@@ -151,6 +210,8 @@ def resolve_cluster(cluster: Cluster, workload: Workload) -> tuple[Cluster, list
     groups, assumed = (cluster.groups, []) if cluster.groups else _group_from_log(cluster, workload)
     if sum(group.nodes for group in groups) * cluster.scale > MAX_NODES:
         raise InputError(f"cluster: more than {MAX_NODES:,} nodes are not supported. Check `nodes`.")
+    groups = tuple(replace(group, gpus=sum(group.gpu_types.values()) or group.gpus) for group in groups)
+    _host_numbers(tuple((group.hosts, group.nodes) for group in groups))
     resolved = []
     for group in groups:
         nodes, slots = round(group.nodes * cluster.scale), group.slots or group.cores * cluster.slot_ratio + 1e-9
@@ -158,6 +219,10 @@ def resolve_cluster(cluster: Cluster, workload: Workload) -> tuple[Cluster, list
             raise InputError(
                 f"cluster: a group needs at least one node, with 1 to {MAX_SLOTS_PER_NODE:,} slots. "
                 "Check `scale`, `cores` and `slot_ratio`."
+            )
+        if group.hosts and (names := len(expand_hostlist(group.hosts))) != nodes:
+            assumed.append(
+                f"{group.hosts[:80]} has {counted(names, 'name')} for {counted(nodes, 'node')}: the first are matched."
             )
         resolved.append(replace(_with_implied_values(group, groups), nodes=nodes, slots=math.floor(slots)))
     cluster = replace(cluster, shared=bool(cluster.shared), placement=cluster.placement or "first_fit")

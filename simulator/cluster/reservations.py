@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from heapq import heappop, heappush
 from itertools import count, takewhile
 from math import inf
@@ -36,6 +37,12 @@ class Block(msgspec.Struct, frozen=True):
     """Whose jobs may run on the nodes meanwhile."""
     requeue: bool = True
     """Whether the jobs that an outage hits are queued again."""
+    drain: bool = False
+    """An outage that lets running jobs finish."""
+    named: bool = False
+    """It is open to the jobs whose `reservation` is its name, and to no others."""
+    cores: int = 0
+    """The cores that it holds on each of its nodes; 0 for whole nodes."""
 
 
 @dataclass(frozen=True)
@@ -71,12 +78,17 @@ def resolve_series(cluster: Cluster, workload: Workload, seed: int, timezone: st
                 raise InputError(f"{key}: `until` must come after `start`.")
             name, end = period.name or f"{section[:-1]} {position + 1}", start + period.duration
             if isinstance(period, Reservation):
-                block = Block(name, "reservation", start, end, users=period.users)
-                choices = _nodes_to_reserve(cluster, resolved, start, end if period.every is None else until)
+                users = () if period.named else period.users
+                block = Block(name, "reservation", start, end, users=users, named=period.named, cores=period.cores or 0)
+                choices = partial(_nodes_to_reserve, cluster, resolved, start, end if period.every is None else until)
             else:
-                block = Block(name, "outage", start, end, requeue=period.jobs == "requeue")
-                choices = random_stream(seed, key).permutation(cluster.node_count)
+                block = Block(
+                    name, "outage", start, end, requeue=period.jobs == "requeue", drain=period.jobs == "drain"
+                )
+                choices = partial(_random_nodes, cluster, seed, key)
             block = replace(block, node_ids=_node_ids(period.nodes, cluster, choices, key))
+            if block.cores and not cluster.shared:
+                raise InputError(f"{key}: `cores` needs nodes that jobs share. Set cluster.shared, or leave it out.")
             resolved.append(Series(block, period.every or inf, until))
     return resolved
 
@@ -91,13 +103,26 @@ def _nodes_to_reserve(cluster: Cluster, earlier: list[Series], start: float, end
     return np.lexsort((-np.arange(cluster.node_count), taken))
 
 
-def _node_ids(nodes: int | str | None, cluster: Cluster, choices: Column, key: str) -> tuple[int, ...] | None:
+def _random_nodes(cluster: Cluster, seed: int, key: str) -> Column:
+    return random_stream(seed, key).permutation(cluster.node_count)
+
+
+def _node_ids(
+    nodes: int | str | None, cluster: Cluster, choices: Callable[[], Column], key: str
+) -> tuple[int, ...] | None:
+    """A count of nodes takes the first of `choices()`."""
     if nodes is None:
         return None
     if isinstance(nodes, int):
-        highest, chosen = nodes, choices[:nodes].tolist()
-    elif chosen := cluster.nodes_of(nodes):
-        highest = len(chosen)
+        highest, chosen = nodes, choices()[:nodes].tolist()
+    elif any(group.name == nodes for group in cluster.groups):
+        highest = len(chosen := cluster.nodes_of(nodes))
+    elif any(group.hosts for group in cluster.groups) and any(map(str.isalpha, nodes)):
+        highest = len(chosen := cluster.nodes_named(nodes))
+        if -1 in chosen:
+            raise InputError(
+                f"{key}.nodes: {nodes[:80]!r} is no group's name, and lists a host that no group's `hosts` has."
+            )
     else:
         try:
             ranges = parse_node_ranges(nodes)
