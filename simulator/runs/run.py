@@ -104,7 +104,7 @@ def prepare(config: Config, workload: Workload | None = None) -> Scenario:
     source = read_workload(config.workload, config.seed) if workload is None else workload
     assumed: list[str] = []
     if config.slurm != SlurmFiles():
-        from simulator.config.slurm.site import apply_slurm_files
+        from simulator.config.slurm_site import apply_slurm_files
 
         config, source, assumed = apply_slurm_files(config, source)
     # The machine is read from the log as recorded: a transform must not shrink it.
