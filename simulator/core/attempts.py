@@ -10,8 +10,8 @@ from workloads import Workload
 from workloads.table import Column
 
 _FIELDS = {"job": np.int64, "start": float, "limit": float, "nodes": np.int64, "cores": np.int64, "reason": object}
-_FROM_JOB = ("user", "account", "queue", "qos", "name", "eligible", "deadline", "part_of")
-_RECORDED = ("recorded_start", "recorded_state")
+_FROM_JOB = ("user", "account", "queue", "qos", "name", "eligible", "deadline", "part_of", "gpus", "memory", "gpu_type")
+_RECORDED = ("recorded_start", "recorded_state", "recorded_energy")
 
 
 class Ending(NamedTuple):
@@ -61,6 +61,8 @@ class Attempts:
         columns = {"job_id": jobs["job_id"][job], "submit": jobs["submit"][job], "end": np.array(self.ends), **own}
         columns |= {"state": state, "run": run, "work": work, "useful": useful}
         columns |= {name: jobs[name][job] for name in _FROM_JOB + _RECORDED if name in jobs.columns}
+        if {"part_of", "depends"} <= jobs.columns.keys():  # a chained piece waits from the end of the one before
+            columns["depends"] = jobs["depends"][job]
         if "cpu_time" in jobs.columns:
             columns["cpu_time"] = jobs["cpu_time"][job] * np.divide(work, run, out=np.ones(rows), where=run > 0)
         if self.queues:

@@ -43,6 +43,8 @@ class Schedule:
     """The measurement window: figures count the jobs submitted in [start, end), and the machine's use then."""
     find_nodes: Callable[[], Allocations] | None = field(default=None, repr=False)
     """Numbering the nodes costs about as much as the run, so it waits until someone asks."""
+    node_noun: str = "node"
+    """What to call a node: "core" if the machine is a pool of cores."""
 
     @classmethod
     def recorded(cls, workload: Workload, cluster: Cluster) -> Schedule:
@@ -54,7 +56,10 @@ class Schedule:
         columns = {name: values for name, values in jobs.columns.items() if not name.startswith("recorded_")}
         columns |= {"job": rows, "start": start, "end": start + run, "work": run, "useful": run}
         columns |= {"state": jobs["recorded_state"], "limit": jobs["limit"]}
-        return cls(columns, cluster, workload.name, workload.dated, simulated=False)
+        if "recorded_queue" in jobs.columns:
+            columns["queue"] = np.where(jobs["recorded_queue"] == "", jobs["queue"], jobs["recorded_queue"])
+        noun = node_noun(workload, cluster)
+        return cls(columns, cluster, workload.name, workload.dated, simulated=False, node_noun=noun)
 
     def __len__(self) -> int:
         return len(self.columns["start"])
@@ -71,12 +76,12 @@ class Schedule:
     @cached_property
     def first_rows(self) -> Column:
         """Each job's first attempt."""
-        return self._job_rows(slice(None))
+        return self._job_rows(True)
 
     @cached_property
     def last_rows(self) -> Column:
         """Each job's last attempt, job by job as in `first_rows`."""
-        return self._job_rows(slice(None, None, -1))
+        return self._job_rows(False)
 
     @cached_property
     def allocations(self) -> Allocations | None:
@@ -90,9 +95,18 @@ class Schedule:
             table["node_ids"] = self.allocations.to_text(len(self))
         return table
 
-    def _job_rows(self, direction: slice) -> Column:
-        rows: Column = np.arange(len(self))[direction][np.unique(self["job"][direction], return_index=True)[1]]
-        return rows
+    def _job_rows(self, first: bool) -> Column:
+        job, rows = self["job"], np.full(self["job"].max(initial=0) + 1, len(self) if first else -1)
+        (np.minimum if first else np.maximum).at(rows, job, np.arange(len(self)))
+        return rows[(rows >= 0) & (rows < len(self))]
+
+
+def node_noun(workload: Workload, cluster: Cluster) -> str:
+    """What the machine's nodes are: "core" where each is one core of a log that counts cores, and else "node"."""
+    if "cores" not in workload.columns or any(group.cores > 1 for group in cluster.groups):
+        return "node"
+    processors_are_nodes = workload.machine_nodes == workload.machine_cores > 0
+    return "node" if processors_are_nodes or np.array_equal(workload["nodes"], workload["cores"]) else "core"
 
 
 def with_starts(workload: Workload) -> Workload:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from math import inf
 
 from simulator.cluster.allocations import Allocations
@@ -23,6 +23,8 @@ class CountPlanner:
     def __init__(self, slots: int, capacity: int) -> None:
         self.now = 0.0
         self.plans_nodes = False
+        self.gate: Callable[[JobView, float], bool] | None = None
+        self.sleeps_at: Column | None = None
         self.bookings: dict[JobView, float] = {}
         self._profile = Profile(capacity)
         self._capacity = capacity
@@ -38,13 +40,16 @@ class CountPlanner:
     def fits(self, job: JobView, limit: float | None = None) -> bool:
         if job.claim > self._profile.free:
             return False
+        limit = job.limit if limit is None else limit
         if job in self.bookings:
-            return self.bookings[job] == self.now
-        end = self.now + (job.limit if limit is None else limit)
-        return end <= self._profile.first_shortage(job.claim, end)
+            fits = self.bookings[job] == self.now
+        else:
+            fits = self.now + limit <= self._profile.first_shortage(job.claim, self.now + limit)
+        return fits and (self.gate is None or self.gate(job, limit))
 
     def room(self, job: JobView) -> float:
-        return self.now if job.claim > self.free else max(self.now, self._profile.first_shortage(job.claim, inf))
+        until = self.now if job.claim > self.free else max(self.now, self._profile.first_shortage(job.claim, inf))
+        return until if self.gate is None or until == self.now or self.gate(job, job.limit) else self.now
 
     def windows(self) -> list[tuple[int, float]]:
         return self._profile.windows()
@@ -76,6 +81,8 @@ class CountPlanner:
             return block_obstacle(block, self.now)
         if job.cores > self._idle_slots:
             return Obstacle("resource", "nodes")
+        if self.gate is not None and not self.gate(job, job.limit):
+            return Obstacle("resource", "power")
         return plan_obstacle(self, job, self.now, self._has_ceiling)
 
     def take(
@@ -88,6 +95,8 @@ class CountPlanner:
             raise RefusalError(f"it needs {job.claim} slots and {max(self.free, 0)} are free")
         if self._blocks_to_come and end > self._blocks_to_come[0].start:
             raise RefusalError(f"its limit runs into the reservation at {self._blocks_to_come[0].start:.15g}")
+        if self.gate is not None and not self.gate(job, limit):
+            raise RefusalError("it is held back by the power cap")
         self.cancel(job)
         self._profile.take(job.claim, end)
         self._idle_slots -= job.cores

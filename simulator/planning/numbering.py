@@ -29,7 +29,7 @@ class NumberingPlanner(CountPlanner):
     def take(
         self, job: JobView, row: int, limit: float, nodes: Sequence[int] | None, nice: int, extra: bool
     ) -> RunView:
-        ids = self._idle.nonzero()[0][: job.nodes] if nodes is None else self._first_idle(nodes, job.nodes)
+        ids = self._lowest_idle(job.nodes) if nodes is None else self._first_idle(nodes, job.nodes)
         if len(ids) < job.nodes:
             raise RefusalError(f"it needs {job.nodes} nodes, and {len(ids)} of those that it may use are free")
         end = super().take(job, row, limit, None, nice, extra).limit_end
@@ -51,6 +51,13 @@ class NumberingPlanner(CountPlanner):
         edges = np.array(self._edges)
         rows = np.repeat(np.arange(len(self._range_counts), dtype=np.int32), self._range_counts)
         return Allocations(rows, edges[0::2], edges[1::2])
+
+    def _lowest_idle(self, count: int) -> Column:
+        """Sorted. Those that are awake go first."""
+        idle = self._idle.nonzero()[0]
+        if self.sleeps_at is None:
+            return idle[:count]
+        return np.sort(idle[np.argsort(self.sleeps_at[idle] <= self.now, kind="stable")[:count]])
 
     def _first_idle(self, nodes: Sequence[int], count: int) -> Column:
         """Sorted. A list of all nodes is long, and its front usually serves, so the rest is seldom looked at."""
