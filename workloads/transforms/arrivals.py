@@ -10,6 +10,7 @@ from workloads._common.settings import Duration, Share
 from workloads._common.units import MINUTE, WEEK, format_duration
 from workloads.errors import InputError
 from workloads.table import Column, Workload, factorize
+from workloads.transforms.linked import leaders
 from workloads.transforms.rows import check_job_count, renamed_dependencies, resubmitted, with_dependencies
 from workloads.transforms.selection import selected, share_of
 
@@ -29,7 +30,10 @@ def scale_load(workload: Workload, factor: Factor) -> Workload:
 
 
 def shake(workload: Workload, rng: np.random.Generator, amount: Duration = 5 * MINUTE, share: Share = 1.0) -> Workload:
-    """Move the submit times of a share of the jobs by up to `amount` either way, but not before the first submit."""
+    """Move the submit times of a share of the jobs by up to `amount` either way, but not before the first submit.
+
+    An array, and jobs that depend on each other, move as the earliest of them does.
+    """
     submit = workload["submit"]
     rows = share_of(selected(workload, None), share, rng)
     if amount == 0 or not len(rows):
@@ -38,7 +42,8 @@ def shake(workload: Workload, rng: np.random.Generator, amount: Duration = 5 * M
     shifts[rows] = rng.uniform(-amount, amount, len(rows))
     if amount >= 1 and not np.any(submit % 1):
         shifts = np.rint(shifts)
-    shaken = resubmitted(workload, np.maximum(submit + shifts, submit.min()))
+    leader = leaders(workload)
+    shaken = resubmitted(workload, np.maximum(submit + shifts[leader], submit.min() + (submit - submit[leader])))
     return shaken.with_note(f"submit time moved by up to {format_duration(amount)}", len(rows))
 
 
@@ -46,14 +51,18 @@ def resample(workload: Workload, rng: np.random.Generator, period: Duration = WE
     """Refill each week of each user with one of that user's weeks, drawn with replacement.
 
     A user's weeks run from the first with a job to the last, idle ones included, so the expected load stays the same.
-    The log's last, incomplete week stays as it is. Jobs are numbered afresh.
+    The log's last, incomplete week stays as it is. Jobs are numbered afresh. An array, and jobs that depend on each
+    other, belong to the week of the earliest of them.
     """
     submit = workload["submit"]
     if period < MINUTE or np.ptp(submit) < 2 * period:
         span = format_duration(np.ptp(submit))
         raise InputError(f"the period must be from 1 min to half of the log, which spans {span}. Or use shake.")
-    week = ((submit - submit.min()) // period).astype(np.int64)
-    rows, new_week = _draw_weeks(factorize(workload["user"])[1], week, rng)
+    leader = leaders(workload)
+    week = ((submit[leader] - submit.min()) // period).astype(np.int64)
+    if not week.any():
+        raise InputError("every job depends on one of the first period, so there is nothing to draw. Use shake.")
+    rows, new_week = _draw_weeks(factorize(workload["user"])[1][leader], week, rng)
     copies = workload.take(rows)
     moved = copies["submit"] + (new_week - week[rows]) * period
     order = np.argsort(moved, kind="stable")
@@ -82,15 +91,23 @@ def _draw_weeks(user: Column, week: Column, rng: np.random.Generator) -> tuple[C
 
 def _renumbered(copies: Workload, shift: Column) -> Workload:
     """Number the copies from 1. Ties between jobs hold among the copies that moved by the same number of weeks."""
-    columns: dict[str, Column | list[str]] = {"job_id": np.arange(1, len(copies) + 1)}
-    shifts = shift.tolist()
+    shifts, old_ids = shift.tolist(), list(map(str, copies["job_id"].tolist()))
+    ids: list[int | str] = list(range(1, len(copies) + 1))
+    columns: dict[str, list[int | str]] = {"job_id": ids}
+    arrays: dict[tuple[str, int], int | str] = {}
+    if "array" in copies.columns:  # an array takes the number of its first task, and each task keeps its index
+        columns["array"] = [""] * len(copies)
+        for row in np.flatnonzero(copies["array"] != "").tolist():
+            number = columns["array"][row] = arrays.setdefault((copies["array"][row], shifts[row]), str(row + 1))
+            if index := old_ids[row].partition("_")[2]:
+                ids[row] = f"{number}_{index}"
     if "part_of" in copies.columns:
         columns["part_of"] = [whole and f"{whole}@{by}" for whole, by in zip(copies["part_of"], shifts, strict=True)]
     if "depends" not in copies.columns:
         return copies.with_columns(**columns)
-    numbers = {(str(job), by): row + 1 for row, (job, by) in enumerate(zip(copies["job_id"], shifts, strict=True))}
+    numbers = dict(zip(zip(old_ids, shifts, strict=True), ids, strict=True)) | arrays
     depends = [
         text and renamed_dependencies(text, partial(lambda by, job: numbers.get((job, by)), by))
         for text, by in zip(copies["depends"], shifts, strict=True)
     ]
-    return with_dependencies(copies.with_columns(**columns), depends, "dependency on another week dropped")
+    return with_dependencies(copies.with_columns(**columns), depends, "dependency on a job outside the log dropped")

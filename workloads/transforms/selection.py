@@ -7,6 +7,7 @@ from workloads._common.settings import Count, Duration, Settings
 from workloads._common.units import format_duration
 from workloads.errors import InputError, suggestion
 from workloads.table import Column, Workload, factorize
+from workloads.transforms.linked import leaders
 
 Names = str | int | list[str | int] | None
 
@@ -75,7 +76,7 @@ def window(
     """Keep the jobs submitted from `start` to just before `end`: offsets from the first submit, or dates."""
     if start is None and end is None:
         raise InputError("give start, end or both.")
-    submit = workload["submit"]
+    submit = workload["submit"][leaders(workload, dependencies=False)]  # an array is in or out as a whole
     low = -np.inf if start is None else resolve_moment(start, workload, "start", timezone)
     high = np.inf if end is None else resolve_moment(end, workload, "end", timezone)
     if high <= low:
