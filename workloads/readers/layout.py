@@ -9,7 +9,7 @@ from itertools import dropwhile
 from workloads.errors import InputError
 from workloads.readers.delimited import DELIMITERS, Row, csv_rows, split_line, without_empty_tail
 from workloads.readers.fields import is_known, is_sacct, plain_name, units_in, without_unit
-from workloads.readers.slurm.sacct_rows import RowMender
+from workloads.readers.sacct_rows import RowMender
 from workloads.readers.source import Source
 from workloads.table import UNKNOWN
 

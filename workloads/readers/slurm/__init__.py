@@ -1,1 +1,1 @@
-"""Reads Slurm's job records: sacct's text and JSON, and the job completion log."""
+"""The rules for Slurm's job records, whichever form they come in."""
