@@ -6,6 +6,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from numbers import Real
 from typing import TYPE_CHECKING, Any, SupportsInt
 
 import numpy as np
@@ -65,7 +66,14 @@ UNKNOWN: Mapping[str, float | int | str | bool] = {
     "recorded_queue": "",  # the partition that it got, where `queue` lists several
     "recorded_hosts": "",  # a host list
     "recorded_energy": math.nan,  # joules
+    "follows": "",  # the id of the job at whose end it is submitted
+    "resized": False,  # it is the job that it follows, at another size, and so does not queue
+    "requeue": False,  # preemption requeues it even where the site's default is to cancel
+    "rejection": "",  # why the scheduler refuses it at submission
+    "cluster": "",  # where a log covers several
 }
+CUSTOM = "custom."
+"""Begins the name of a user's own column, which holds numbers or text."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +95,8 @@ class Workload:
     """Jobs left out, by reason."""
     notes: Mapping[str, int] = field(default_factory=dict)
     """Each reading rule or transform that applied, with the number of jobs or rows that it touched."""
+    unused_columns: tuple[str, ...] = ()
+    """The log's columns, or resources, that were not read."""
 
     @classmethod
     def from_columns(cls, columns: Mapping[str, Iterable[Any]], **details: Any) -> Workload:
@@ -149,9 +159,9 @@ class Workload:
 
 def unknown_column(name: str, length: int) -> Column:
     """A column in which nothing is known."""
-    if name not in UNKNOWN:
+    if name not in UNKNOWN and not name.startswith(CUSTOM):
         raise InputError(f"Jobs have no column {name!r}. {suggestion(name, UNKNOWN)}")
-    unknown = UNKNOWN[name]
+    unknown = UNKNOWN.get(name, math.nan)
     return np.full(length, unknown, dtype=object if isinstance(unknown, str) else None)
 
 
@@ -166,6 +176,9 @@ def typed_column(name: str, values: Iterable[Any]) -> Column:
     """Convert values to the column's type. Those that are missing or out of range become its unknown."""
     (unknown,) = unknown_column(name, 1).tolist()
     given = values if isinstance(values, np.ndarray) else np.array(list(values), dtype=object)
+    if name.startswith(CUSTOM):
+        is_text = given.dtype.kind not in "biuf" and not all(isinstance(item, Real | None) for item in given)
+        return _text(given) if is_text else given.astype(np.float64)
     if isinstance(unknown, str):
         return _ids(given) if name == "job_id" else _text(given)
     try:

@@ -13,7 +13,7 @@ import numpy as np
 
 from workloads.errors import InputError, suggestion
 from workloads.readers.detect import detect_format
-from workloads.readers.joining import join_logs, make_ids_unique
+from workloads.readers.joining import join_logs, settle_ids
 from workloads.readers.log import Log, Options, naming
 from workloads.readers.source import Source
 from workloads.table import Workload
@@ -90,11 +90,6 @@ def _finish(log: Log, origin: str, name: str, sha256: str) -> Workload:
         raise InputError(f"{origin} holds no jobs. Check the period that it was exported for.")
     dated = log.dated
     skipped = log.drop_left_out()
-    written_ids = log["job_id"]
-    make_ids_unique(log)
-    if log.from_slurm and "depends" in log.columns:
-        from workloads.readers.slurm.dependencies import resolve_dependencies
-
-        resolve_dependencies(log, written_ids)
+    settle_ids(log)
     with naming(origin):
         return log.to_workload(name=name, sha256=sha256, dated=dated, skipped=skipped)

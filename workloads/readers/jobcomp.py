@@ -11,7 +11,13 @@ from workloads.readers.source import Source
 # These keys are known column names as they are.
 _KEYS = "JobState Partition SubmitTime EligibleTime StartTime EndTime NodeList NodeCnt ProcCnt Account QOS Cluster"
 _COLUMNS = {key: key for key in _KEYS.split()}
-_COLUMNS |= {"JobId": "JobIDRaw", "TimeLimit": "TimelimitRaw", "Tres": "AllocTRES", "ReservationName": "Reservation"}
+_COLUMNS |= {
+    "JobId": "JobIDRaw",
+    "TimeLimit": "TimelimitRaw",
+    "Tres": "AllocTRES",
+    "Gres": "ReqGRES",
+    "ReservationName": "Reservation",
+}
 _PAIR = re.compile(r"(?:^| )(\w++)=(\S*)")
 # The name and the working directory may hold anything, even the like of another pair.
 _NAME = re.compile(r" Name=(.*?)(?= JobState=\S++ Partition=)", re.DOTALL)

@@ -8,6 +8,16 @@ import numpy as np
 
 from workloads.errors import InputError
 from workloads.readers.log import Log
+from workloads.readers.slurm.arrays import name_arrays, read_throttles
+from workloads.readers.slurm.attempts import (
+    join_preempted,
+    join_truncated,
+    link_resized,
+    recount_running,
+    resized_records,
+    same_job_keys,
+)
+from workloads.readers.slurm.dependencies import resolve_dependencies
 from workloads.table import Column
 
 _TIMES = ("submit", "recorded_start", "eligible", "deadline")
@@ -30,10 +40,38 @@ def join_logs(named_logs: list[tuple[str, Log]]) -> Log:
         max(log.machine_cores for log in logs),
         logs[0].from_slurm,
     )
-    repeated = _repeated(joined, np.repeat(np.arange(len(logs)), [len(log) for log in logs]))
+    joined.columns["file"] = np.repeat(np.arange(len(logs)), [len(log) for log in logs])
+    if not all("cluster" in log.columns for log in logs):
+        joined.columns.pop("cluster", None)
+    if joined.from_slurm:
+        join_truncated(joined)
+    repeated = _repeated(joined, joined.columns.pop("file"))
     joined.note("jobs in more than one file, counted once", repeated)
     joined.keep(~repeated)
+    recount_running(joined)
     return joined
+
+
+def settle_ids(log: Log) -> None:
+    """Make one job of a preempted job's records, give each job an id of its own, and rewrite dependencies to match."""
+    if log.from_slurm and "cluster" in log.columns:
+        if len(set(log["cluster"].tolist()) - {""}) > 1:
+            log.notes["jobs of several clusters, read as one: export each with sacct --clusters"] = len(log)
+        else:
+            del log.columns["cluster"]
+    resized = []
+    if log.from_slurm and "job_id" in log.columns:
+        join_preempted(log)
+        resized = resized_records(log)
+        log.note("requeued attempts, each replayed as a job", log["recorded_state"] == "requeued")
+        name_arrays(log, len(set(log["job_id"].tolist())) < len(log))
+    written_ids = log["job_id"]
+    make_ids_unique(log)
+    link_resized(log, resized)
+    if "depends" in log.columns:
+        resolve_dependencies(log, written_ids if "job_id" in log.columns else np.arange(1, len(log) + 1))
+    if log.from_slurm:
+        read_throttles(log)
 
 
 def occurrences(keys: Iterable[Hashable]) -> Column:
@@ -81,7 +119,7 @@ def _count_from_one_origin(logs: list[Log]) -> None:
 
 def _repeated(log: Log, files: Column) -> Column:
     """The rows that another file has too, or has in a later state."""
-    ids = log["job_id"] if "job_id" in log.columns else log["nodes"] + log["cores"]
+    ids = same_job_keys(log) if "job_id" in log.columns else log["nodes"] + log["cores"]
     jobs = list(zip(map(str, ids.tolist()), np.nan_to_num(log["submit"]).tolist(), strict=True))
     run = np.nan_to_num(log["run"], nan=-1.0)
     unfinished = np.isin(log["recorded_state"], ["pending", "running", "suspended"]) | (run < 0)

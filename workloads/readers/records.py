@@ -12,6 +12,7 @@ from workloads.errors import InputError
 from workloads.readers.cells import Cells, Fields
 from workloads.readers.fields import Choice, choose_columns, kind_of
 from workloads.readers.log import Log, Options, naming
+from workloads.readers.slurm import resources
 from workloads.readers.slurm.jobs import apply_slurm_rules, fold_steps
 from workloads.readers.source import Source
 from workloads.table import UNKNOWN, Column
@@ -49,6 +50,8 @@ def build_log(format: str, fields: Fields, options: Options, *, slurm: bool = Fa
     _settle_times(log, options.timezone, zero_is_never=not exact)
     if slurm:
         apply_slurm_rules(log)
+    elif not exact and log.columns.keys() & resources.COLUMNS:
+        resources.read_resources(log)
     _tidy_ids(log)
     if not exact:
         _settle_sizes(log)

@@ -8,6 +8,7 @@ from workloads.readers.records import read_records
 from workloads.readers.source import Source
 
 _NO_VALUE = 0xFFFFFFFE  # and one above it, "infinite"
+_ENDED_EARLY = ("PREEMPTED", "RESIZING", "REQUEUED")  # these say most, where a job has several states
 
 
 class _Wrapped(msgspec.Struct):
@@ -49,6 +50,10 @@ class _Resource(msgspec.Struct):
     count: int | None = None
 
 
+class _ArrayLimits(msgspec.Struct):
+    max: dict[str, dict[str, _Number]] = msgspec.field(default_factory=dict)
+
+
 class _Group(msgspec.Struct):
     """The array, or the heterogeneous job, that a job is in."""
 
@@ -56,6 +61,7 @@ class _Group(msgspec.Struct):
     task_id: _Number = None
     job_offset: _Number = None
     task: str | None = None
+    limits: _ArrayLimits | None = None
 
 
 class _Detail(msgspec.Struct):
@@ -78,6 +84,7 @@ class _Job(msgspec.Struct):
     constraints: str | None = None
     nodes: str | None = None
     submit_line: str | None = None
+    licenses: str | None = None
     allocation_nodes: _Number = None
     array: _Group = msgspec.field(default_factory=_Group)
     het: _Group = msgspec.field(default_factory=_Group)
@@ -112,8 +119,10 @@ def _fields(job: _Job) -> dict[str, str]:
         "Constraints": job.constraints or "",
         "NodeList": job.nodes or "",
         "SubmitLine": job.submit_line or "",
+        "Licenses": job.licenses or "",
+        "ArrayTaskThrottle": _text(job.array.limits.max.get("running", {}).get("tasks")) if job.array.limits else "",
         "Reservation": str(job.reservation.name or ""),
-        "State": "REQUEUED" if "REQUEUED" in states else "".join(states[:1]),
+        "State": next((state for state in _ENDED_EARLY if state in states), "".join(states[:1])),
         "Submit": _text(job.time.submission),
         "Eligible": _text(job.time.eligible),
         "Start": _text(job.time.start),

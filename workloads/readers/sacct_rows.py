@@ -15,17 +15,20 @@ from workloads.readers.source import Source
 MAX_PIECES = 500
 """Line breaks, and delimiters in free text, in one row."""
 
+_MESSAGE = re.compile(r"\s*(?:sacct|slurm_\w+ error):(?:\s|$)")
+_MESSAGES_NAMED = 3
 _FREE_TEXT = {"jobname", "submitline", "constraints", "comment", "admincomment", "systemcomment", "workdir"}
 _FREE_TEXT |= {"container", "extra", "stdin", "stdout", "stderr", "wckey"}
-_COMMA_LISTS = {"reqtres", "alloctres", "nodelist", "flags", "partition", "licenses"}
+_COMMA_LISTS = {"reqtres", "alloctres", "nodelist", "flags", "partition", "licenses", "reqgres", "allocgres"}
 _TIME = r"\d[\d.,/:T +-]{8,}\w*|Unknown|None"
+_DURATION = r"[\d:.-]+:[\d.]+|UNLIMITED|Partition_Limit|INVALID|"
 _SHAPES = {
     name: re.compile(shape, re.IGNORECASE)
     for names, shape in {
         "jobid": r"\d[\w.+\[\]%,:-]*",
         "jobidraw": r"(?:\d[\w.+]*)?",
         "submit start end eligible": _TIME,
-        "elapsed totalcpu usercpu systemcpu cputime timelimit": r"[\d:.-]+:[\d.]+|UNLIMITED|Partition_Limit|INVALID|",
+        "elapsed totalcpu usercpu systemcpu cputime timelimit suspended": _DURATION,
         "elapsedraw cputimeraw nnodes ncpus alloccpus allocnodes": r"\d[\d.]*[KM]?",
         "reqcpus reqnodes ntasks uid gid priority": r"[\d.]*[KM]?",
         "exitcode": r"\d+:\d+|",
@@ -41,6 +44,19 @@ _BEGINNINGS = {
     "container": re.compile(r"(?:/.*)?", re.DOTALL),
     "flags": re.compile(r"(?:(?:Sched|Start|Altered)\w*)?"),
 }
+
+
+def skip_messages(rows: Iterator[Row], notes: Counter[str]) -> Iterator[Row]:
+    """Leave out the errors and warnings that sacct printed among its rows, and name the first few in `notes`."""
+    named = 0
+    for row in rows:
+        if not row[1] or not _MESSAGE.match(row[1][0]):
+            yield row
+        elif (named := named + 1) <= _MESSAGES_NAMED:
+            text = " ".join(" ".join(row[1]).split())[:100]
+            notes[f"line {row[0]} is a message of sacct's, so jobs may be missing: {text!r}"] += 1
+        else:
+            notes["more messages of sacct's"] += 1
 
 
 class RowMender:
@@ -60,6 +76,7 @@ class RowMender:
         ends_in_delimiter = self.names[-1] == ""  # sacct -p
         held: Row | None = None  # a whole row, to whose last cell the next line may still belong
         continued = False
+        pieces = skip_messages(pieces, self.notes)
         for number, cells in pieces:
             whole = len(cells) == width and not (ends_in_delimiter and cells[-1].strip())
             if held and not whole and self._continues_last_cell(cells):

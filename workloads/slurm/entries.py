@@ -10,7 +10,7 @@ from typing import NamedTuple
 from workloads._common.hostlist import expand_hostlist
 from workloads.errors import InputError
 from workloads.readers.log import naming
-from workloads.readers.slurm.cells import slurm_seconds
+from workloads.readers.slurm.values import slurm_seconds
 
 _PAIR = re.compile(r'([^\s=]+)\s*=(?:\s*"([^"]*)"|\s+(?![^\s=]+\s*=)(\S+)|(\S*))\s*')
 _SPACED_PAIR = re.compile(r"([^\s=]+)\s+=\s*(\S*)\s*")

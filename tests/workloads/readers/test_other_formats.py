@@ -10,6 +10,7 @@ def test_jobcomp(read):
         **{"job_id": "7_2", "submit": NOON, "eligible": NOON + 30, "recorded_start": NOON + 60, "run": 600},
         **{"limit": 600, "nodes": 2, "cores": 8, "memory": 2048, "gpus": 1, "recorded_state": "timeout"},
         **{"user": "ann", "account": "lab", "queue": "long", "qos": "normal", "name": "my run NodeCnt=7"},
+        **{"array": "7", "recorded_hosts": "n[1-2]"},
     }
     assert (jobs.format, jobs.skipped) == ("jobcomp", {"never started": 1})
 

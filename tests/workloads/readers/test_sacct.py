@@ -89,7 +89,7 @@ def test_submit_line(read, line, expected):
     [
         ("afterok:1", "afterok:1"),
         ("afterok:1:8,singleton", "afterok:1,afterok:7_0,singleton"),  # 8 is the task's raw id
-        ("afterany:7", "afterany:7_0,afterany:7_1"),
+        ("afterany:7", "afterany:7"),
         ("aftercorr:7", "afterok:7_1"),
         ("afterok:1?after:7_1+5", "afterok:1?after:7_1+5"),
         ("afterok:999", ""),

@@ -6,7 +6,9 @@ import numpy as np
 
 from workloads.errors import InputError
 from workloads.readers.log import Log
-from workloads.readers.slurm.cells import PER_CORE, PER_NODE, TRES, Request
+from workloads.readers.slurm.attempts import join_truncated, same_job_keys
+from workloads.readers.slurm.resources import Parsed, read_resources
+from workloads.readers.slurm.values import Resources
 from workloads.table import Column, factorize
 
 MAX_ARRAY_TASKS = 4_000_001
@@ -14,6 +16,7 @@ MAX_ARRAY_TASKS = 4_000_001
 
 _STEP = re.compile(r"[\d_+]+\.(?:batch|extern|interactive|\d+(?:\+\d+)?|\w*\+)", re.IGNORECASE)
 _TASK_RANGE = re.compile(r"(\d{1,30})(?:-(\d{1,30})(?::([1-9]\d{0,9}))?)?")
+_THROTTLED = re.compile(r"(\d+)_\[.*%(\d{1,9})\]")
 _CONDITION = re.compile(r"[|*()\[\]]")
 
 
@@ -42,21 +45,22 @@ def fold_steps(log: Log) -> None:
 def apply_slurm_rules(log: Log) -> None:
     """Skip the records that cannot be replayed, and fill in each job's resources and requests."""
     _leave_out_unstarted(log)
-    _leave_out_repeats(log)
-    _read_resources(log)
-    _read_requests(log)
+    read_resources(log)
     _read_constraints(log)
+    if "suspended" in log.columns and "end" in log.columns:  # Elapsed leaves it out already, End - Start does not
+        paused = (log["suspended"] > 0) & (log["run"] == log["end"] - log["recorded_start"])
+        log.note("time suspended, left out of the run time", paused)
+        log.columns["run"] = np.where(paused, np.maximum(log["run"] - log["suspended"], 0), log["run"])
     if "end" in log.columns and "recorded_state" not in log.columns:
         running = (log["recorded_start"] > 0) & np.isnan(log["end"])
         log.columns["recorded_state"] = np.where(running, "running", "").astype(object)
     if "cpu_time" in log.columns:  # only the steps that have ended are in it, so the job would look idle
         unfinished = (log["recorded_state"] == "running") | (log["recorded_state"] == "suspended")
         log.columns["cpu_time"] = np.where(unfinished, np.nan, log["cpu_time"])
-    usable = log["left_out"] == ""
-    log.note("requeued attempts, each replayed as a job", usable & (log["recorded_state"] == "requeued"))
-    if "cluster" in log.columns and len(set(log["cluster"].tolist()) - {""}) > 1:
-        log.note("jobs of several clusters, read as one: export each with sacct --clusters", usable)
-    _count_array_ranges(log)
+    _read_array_ranges(log)
+    if len(set(log["job_id"].tolist())) < len(log):
+        join_truncated(log)
+        _leave_out_repeats(log)
 
 
 def _cpu_time_of_steps(ids: list[str], step: Column, cpu_time: Column) -> Column:
@@ -76,9 +80,17 @@ def _cpu_time_of_steps(ids: list[str], step: Column, cpu_time: Column) -> Column
 
 def _leave_out_unstarted(log: Log) -> None:
     """Older versions give a job that was cancelled while pending a start, equal to its end."""
-    nothing_allocated = log.columns.pop("unplaced", np.zeros(len(log), dtype=bool))
-    if "allocated_tres" in log.columns and np.isfinite(log["allocated_tres"]).any():
-        nothing_allocated |= np.isnan(log["allocated_tres"]).all(axis=1) & (log["recorded_state"] == "cancelled")
+    nothing_allocated = np.zeros(len(log), dtype=bool)
+    if "recorded_hosts" in log.columns:
+        hosts, codes = factorize(log["recorded_hosts"])
+        nothing_allocated = np.array([text.lower().startswith("none assig") for text in hosts])[codes]
+        cut_short = np.array([text.endswith("+") for text in hosts])[codes]
+        log.columns["recorded_hosts"] = np.where(nothing_allocated | cut_short, "", log["recorded_hosts"])
+        nothing_allocated |= (log["recorded_hosts"] == "") & (log["recorded_state"] == "cancelled") & any(hosts)
+    if "allocated_tres" in log.columns:
+        allocated = Parsed(log["allocated_tres"], Resources(), len(log))
+        empty = np.isnan([allocated[name] for name in ("cores", "nodes", "memory", "gpus")]).all(axis=0)
+        nothing_allocated |= empty & (log["recorded_state"] == "cancelled") & (not empty.all())
     if "cores" in log.columns:
         nothing_allocated |= log["cores"] == 0
     if "recorded_start" in log.columns:
@@ -88,49 +100,11 @@ def _leave_out_unstarted(log: Log) -> None:
 
 def _leave_out_repeats(log: Log) -> None:
     """Dumps that were joined with `cat` repeat the jobs that span them. The last record is the newest."""
-    ids = log["job_id"].tolist()
-    if "job_id" not in log.columns or len(set(ids)) == len(ids):
-        return
-    keys = (np.nan_to_num(log["recorded_start"]), np.nan_to_num(log["submit"]), factorize(log["job_id"])[1])
+    keys = (np.nan_to_num(log["recorded_start"]), np.nan_to_num(log["submit"]), same_job_keys(log))
     order = np.lexsort(keys)
     repeated = np.zeros(len(log), dtype=bool)
     repeated[order[:-1]] = np.all([key[order[:-1]] == key[order[1:]] for key in keys], axis=0)
     log.leave_out("repeated record", repeated & (log["job_id"] != ""))
-
-
-def _read_resources(log: Log) -> None:
-    nothing = np.full((len(log), len(TRES)), np.nan)
-    allocated = dict(zip(TRES, log.columns.pop("allocated_tres", nothing).T, strict=True))
-    requested = dict(zip(TRES, log.columns.pop("requested_tres", nothing).T, strict=True))
-    for size in ("nodes", "cores"):
-        # TRES counts are exact, where NNodes and NCPUS are rounded to the like of 1.50K.
-        given = log[size]
-        rounded = (given >= 1024) & (np.abs(allocated[size] - given) < 0.01 * given)
-        log.columns[size] = _first_known(np.where(rounded, np.nan, given), allocated[size])
-        log.columns[f"requested_{size}"] = _first_known(log.columns.get(f"requested_{size}"), requested[size])
-    nodes, cores = (_first_known(log[size], log[f"requested_{size}"]) for size in ("nodes", "cores"))
-    asked = log.columns.pop("requested_memory", None)
-    if asked is not None:
-        asked = asked[:, 0] * np.select([asked[:, 1] == PER_NODE, asked[:, 1] == PER_CORE], [nodes, cores], 1)
-    log.columns["memory"] = _first_known(allocated["memory"], asked, requested["memory"], log.columns.get("memory"))
-    log.columns["gpus"] = _first_known(allocated["gpus"], requested["gpus"], log.columns.get("gpus"))
-
-
-def _read_requests(log: Log) -> None:
-    # A job that got more nodes than it asked for had left their number to Slurm.
-    log.columns["any_nodes"] = log["nodes"] > log["requested_nodes"]
-    if "submit_line" not in log.columns:
-        return
-    requests, codes = factorize(log.columns.pop("submit_line"))
-    asked = {
-        name: np.array([getattr(request, name) for request in requests], object if default == "" else None)[codes]
-        for name, default in Request._field_defaults.items()
-    }
-    log.note("limit taken from --time, as the job gave --time-min", asked["limit"] > 0)
-    log.columns["limit"] = _first_known(asked.pop("limit"), log["limit"])
-    log.columns["any_nodes"] |= asked.pop("any_nodes")
-    for name, values in asked.items():
-        log.columns[name] = np.where(log[name].astype(bool), log[name], values) if values.dtype == object else values
 
 
 def _read_constraints(log: Log) -> None:
@@ -149,19 +123,17 @@ def _required_features(constraint: str) -> str:
     return ",".join(term for term in terms if term and not _CONDITION.search(term) and not term.endswith("+"))
 
 
-def _count_array_ranges(log: Log) -> None:
+def _read_array_ranges(log: Log) -> None:
     """Tasks that never left the queue share one row, such as 7_[1-100%4]. They are counted, never expanded."""
-    for name in log["job_id"].tolist():
-        if "_[" not in name:
-            continue
+    ids = log["job_id"].tolist()
+    shared_rows = [name for name in ids if "_[" in name]
+    for name in shared_rows:
         ranges = _TASK_RANGE.findall(name.partition("_[")[2].partition("%")[0])
         tasks = sum(max(0, int(last or first) - int(first)) // int(step or 1) + 1 for first, last, step in ranges)
         if tasks > MAX_ARRAY_TASKS:
             raise InputError(f"the array {name[:60]!r} has over {MAX_ARRAY_TASKS:,} tasks, the limit. Mend that row.")
         log.notes["array tasks that share a row, which counts as one job"] += tasks
-
-
-def _first_known(*choices: Column | None) -> Column:
-    """Row by row, the first positive value."""
-    columns = [column for column in choices if column is not None]
-    return np.select([column > 0 for column in columns], columns, np.nan)
+    throttles = {match[1]: int(match[2]) for name in shared_rows if (match := _THROTTLED.fullmatch(name))}
+    if throttles:  # such a row shows the throttle even where the job script set it
+        found = np.array([throttles.get(name.partition("_")[0], 0) for name in ids])
+        log.columns["throttle"] = np.where(found > 0, found, log["throttle"])
