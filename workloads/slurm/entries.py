@@ -14,6 +14,7 @@ from workloads.readers.slurm.values import slurm_seconds
 
 _PAIR = re.compile(r'([^\s=]+)\s*=(?:\s*"([^"]*)"|\s+(?![^\s=]+\s*=)(\S+)|(\S*))\s*')
 _SPACED_PAIR = re.compile(r"([^\s=]+)\s+=\s*(\S*)\s*")
+_NUMBER = re.compile(r"\+?(?:[0-9]{1,12}(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,2})?")
 _NOT_SET = {"", "(null)", "n/a", "none"}
 _ENDLESS = {"unlimited", "infinite", "-1"}
 
@@ -32,9 +33,17 @@ class Entry(NamedTuple):
         return InputError(f"{self.place}: {str(self)[:80]} {problem}")
 
     def count(self, least: int = 0) -> int:
-        if not re.fullmatch(r"[0-9]{1,10}", self.text) or int(self.text) < least:
+        """The value as a whole number, which a spreadsheet may have saved as 30.0 or 3.0E+01."""
+        number = float(self.text) if _NUMBER.fullmatch(self.text) else math.nan
+        if not (least <= number < 1e10 and number.is_integer()):
             raise self.error(f"must be a whole number of at least {least}.")
-        return int(self.text)
+        return int(number)
+
+    def number(self) -> float:
+        """The value as a number that is not negative."""
+        if not _NUMBER.fullmatch(self.text):
+            raise self.error("must be a number, such as 1.0.")
+        return float(self.text)
 
     def duration(self) -> float:
         """Seconds; infinite for UNLIMITED."""
@@ -71,6 +80,14 @@ class Entries(dict[str, Entry]):
     def count(self, *names: str, default: int = 0, least: int = 0) -> int:
         entry = self.find(*names)
         return entry.count(least) if entry else default
+
+    def limit(self, *names: str) -> Entry | None:
+        """Like `find`, but UNLIMITED is no value either."""
+        entry = self.find(*names)
+        return entry if entry and entry.text.lower() not in _ENDLESS else None
+
+    def is_yes(self, name: str) -> bool:
+        return self.text(name).lower() in ("yes", "true", "1")
 
     def within(self, name: str) -> Entries:
         """The parts of an entry that is a list."""
