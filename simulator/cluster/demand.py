@@ -73,12 +73,18 @@ def _with_limits(workload: Workload, limits: Limits) -> Workload:
 
 def _as_requested(workload: Workload, cluster: Cluster) -> Workload:
     """A job that asked for cores is not held to the nodes that it once got, unless they are like whole nodes here."""
+    if cluster.shared and "requested_cores" in workload.columns:
+        asked = workload["exclusive"] & (workload["requested_cores"] > 0)  # its cores are those of the nodes it got
+        workload = workload.with_columns(cores=np.where(asked, workload["requested_cores"], workload["cores"]))
     if "any_nodes" not in workload.columns or (len(cluster.groups) == 1 and not cluster.shared):
         return workload
     return workload.with_columns(nodes=np.where(workload["any_nodes"] & (workload["cores"] > 0), 0, workload["nodes"]))
 
 
 def _rejections(jobs: Workload, cluster: Cluster, series: list[Series]) -> Iterator[tuple[str, Column]]:
+    if "rejection" in jobs.columns:
+        for reason in sorted(set(jobs["rejection"]) - {""}):
+            yield reason, jobs["rejection"] == reason
     yield from size_rejections(jobs, cluster)
     shortest_grant = np.fmin(jobs["limit"], jobs["min_limit"])
     yield "its checkpoint costs as much as its shortest run", jobs["checkpoint"] >= shortest_grant

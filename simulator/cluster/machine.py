@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
+from simulator.cluster.power import NodePower, Power
 from workloads import InputError, Workload
 from workloads._common.hostlist import expand_hostlist
 from workloads._common.moments import Moment
@@ -45,6 +46,7 @@ class NodeGroup(Settings, frozen=True):
     """Other counted resources on each node."""
     weight: Annotated[int, msgspec.Meta(ge=0)] = 1
     """Nodes of lower weight are used first."""
+    power: Power | None = None
 
     def __post_init__(self) -> None:
         typed = sum(self.gpu_types.values())
@@ -127,6 +129,8 @@ class Cluster(Settings, frozen=True):
     """How many of each licence the running jobs may hold together."""
     memory_is_consumable: bool = True
     """If false, a job needs nodes with enough memory, but takes none of it from other jobs."""
+    power: Power | None = None
+    """What each node draws and when it sleeps, unless its group says otherwise."""
 
     def __post_init__(self) -> None:
         if self.groups and (self.nodes or self.cores_per_node):
@@ -155,6 +159,15 @@ class Cluster(Settings, frozen=True):
     @property
     def slot_count(self) -> int:
         return sum(group.nodes * (group.slots or group.cores) for group in self.groups)
+
+    def node_powers(self) -> list[NodePower]:
+        """The power of a node of each group. It is an error if only some groups have watts."""
+        powers = [NodePower(group.power, self.power, group.gpus or 0) for group in self.groups]
+        if len({power.has_watts for power in powers}) > 1:
+            raise InputError(
+                "cluster: only some groups have watts. Give `power` to each, or a default in cluster.power."
+            )
+        return powers
 
     def per_node(self, resource: str) -> Column:
         """A field of the groups for every node; infinite where it is not limited."""
@@ -190,7 +203,7 @@ class Cluster(Settings, frozen=True):
 @lru_cache(maxsize=4)
 def _host_numbers(groups: tuple[tuple[str, int], ...]) -> dict[str, int]:
     """Each host's node number, from the groups' (host list, node count)."""
-    numbers: dict[str, int] = msgspec.field(default_factory=dict)
+    numbers: dict[str, int] = {}
     first = 0
     for hosts, count in groups:
         for number, host in enumerate(expand_hostlist(hosts)[:count], first):
