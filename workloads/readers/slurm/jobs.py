@@ -112,12 +112,13 @@ def _read_constraints(log: Log) -> None:
     if "features" not in log.columns:
         return
     constraints, codes = factorize(log["features"])
-    log.columns["features"] = np.array([_required_features(text) for text in constraints], dtype=object)[codes]
+    log.columns["features"] = np.array([required_features(text) for text in constraints], dtype=object)[codes]
     conditional = np.array([_CONDITION.search(text) is not None for text in constraints], dtype=bool)
     log.note("constraints with alternatives or counts, of which only the plain terms are kept", conditional[codes])
 
 
-def _required_features(constraint: str) -> str:
+def required_features(constraint: str) -> str:
+    """Return the plain terms of a --constraint, which every node of the job must have."""
     outer = re.sub(r"\([^()]*\)", "*", re.sub(r"\[[^\[\]]*\]", "*", constraint))
     terms = [] if "|" in outer else re.split(r"[&,]", outer)
     return ",".join(term for term in terms if term and not _CONDITION.search(term) and not term.endswith("+"))
