@@ -72,6 +72,8 @@ UNKNOWN: Mapping[str, float | int | str | bool] = {
     "rejection": "",  # why the scheduler refuses it at submission
     "cluster": "",  # where a log covers several
 }
+OVER_TIME_LIMIT = "over the time limit"
+"""Begins the notes on jobs that asked for more time than a site allows."""
 CUSTOM = "custom."
 """Begins the name of a user's own column, which holds numbers or text."""
 

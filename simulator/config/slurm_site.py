@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from simulator.cluster.machine import Cluster, NodeGroup, Partition, Reservation, resolve_cluster
 from simulator.config.schema import Config
+from simulator.config.slurm.files import SlurmFiles
 from workloads import InputError, Workload
 from workloads.slurm.conf import SlurmConf, read_conf
 from workloads.slurm.dumps import read_associations, read_qos
@@ -44,7 +45,7 @@ def apply_slurm_files(config: Config, workload: Workload) -> tuple[Config, Workl
         assumed.append("Slurm's priorities, limits and timers are not used by this policy. Give --policy slurm.")
     if settings := unmodelled(conf, associations, qos):
         assumed.append(f"These Slurm settings affect scheduling and are not modelled: {'; '.join(settings)}.")
-    return config, workload, assumed
+    return replace(config, slurm=SlurmFiles()), workload, assumed
 
 
 def _with_conf(config: Config, conf: SlurmConf, workload: Workload) -> tuple[Config, list[str], list[str]]:

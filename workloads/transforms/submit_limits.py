@@ -7,15 +7,12 @@ import numpy as np
 from workloads._common.settings import Duration
 from workloads._common.units import MINUTE, format_duration
 from workloads.errors import InputError
-from workloads.table import Column, Workload, factorize
+from workloads.table import OVER_TIME_LIMIT, Column, Workload, factorize
 from workloads.transforms.admission import Admission, JobLimits
 from workloads.transforms.split import in_pieces
 
 TooLong = Literal["chain", "cut", "reject", "run"]
 NotAllowed = Literal["reject", "run"]
-
-OVER_TIME_LIMIT = "over the time limit"
-"""How the notes on such jobs begin."""
 
 _KILL_DELAY = 5 * MINUTE  # a job that is killed at its limit may take this long to end
 
