@@ -20,6 +20,7 @@ plugins:
             members_order: source
             merge_init_into_class: true
             show_if_no_docstring: true
+            show_labels: false
             show_root_full_path: false
             show_root_heading: true
             show_signature_annotations: true

@@ -29,6 +29,7 @@ _KEYS = {
 @click.option("--lookback", metavar="TIME", help="Leave a start out unless use was normal within this. Default: 24h.")
 @click.option("--sample", metavar="TIME", help="Sample the use this often, such as 5m. Default: integrate exactly.")
 @click.option("--user", "users", multiple=True, metavar="NAME", help="Report only this user's large jobs. Repeatable.")
+@click.option("--exclude-user", "exclude_users", multiple=True, metavar="NAME", help="All but this user. Repeatable.")
 @click.option("--qos", multiple=True, metavar="NAME", help="Report only the large jobs of this QOS. Repeatable.")
 @click.option("--start", metavar="WHEN", help="Measure from this date, or from an offset such as 7d.")
 @click.option("--end", metavar="WHEN", help="Measure up to this date or offset.")

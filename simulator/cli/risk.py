@@ -24,13 +24,20 @@ _SLOTS = click.IntRange(1, MOST_SLOTS)
     "--slots", "slot_range", required=True, metavar="N[-M]", help="Its slots: a number, or a range such as 32-64."
 )
 @click.option("--max-risk", default="5%", metavar="P", help="The overload probability to stay within. Default: 5%.")
+@click.option("--load-threshold", metavar="SHARE", help="No job starts on a node whose CPU demand is above this share.")
 @click.option("--per-job", is_flag=True, help="Roll one die for all the slots of a job. It needs --trace.")
-@click.option("--measured", type=_FILE, metavar="CSV", help="Compare with a table of utilization,probability.")
-@click.option("--measured-slots", type=_SLOTS, metavar="N", help="The slots of the measured nodes, given a range.")
-@click.option("--simulate", is_flag=True, help="Also simulate a node kept full, for up to five numbers of slots.")
 @click.option(
-    "--seed", default=0, type=click.IntRange(min=0), metavar="N", help="For --simulate and --per-job. Default: 0."
+    "--measured",
+    type=_FILE,
+    metavar="CSV",
+    help="A table of utilization,probability to check the model against. Default: from the log's hosts.",
 )
+@click.option("--measured-slots", type=_SLOTS, metavar="N", help="The slots of the measured nodes, given a range.")
+@click.option(
+    "--max-gap", default="20%", metavar="P", help="Give no advice if that check misses by more. Default: 20%."
+)
+@click.option("--simulate", is_flag=True, help="Also simulate a node kept full, for up to five numbers of slots.")
+@click.option("--seed", default=0, type=click.IntRange(min=0), metavar="N", help="For what is sampled. Default: 0.")
 @click.option("--plot", type=_FILE, help="Draw the risk against the slots: .png, .svg or .pdf.")
 @json_option
 @reader_options

@@ -33,11 +33,12 @@ def analyze_drains(
     config: str | Path | None = None,
     users: Collection[str] = (),
     qos: Collection[str] = (),
+    exclude_users: Collection[str] = (),
 ) -> DrainAnalysis:
     """Measure what large jobs and reservations cost, in a run or in the schedule that a log records.
 
     `settings` holds config keys, as for --set: {"metrics.drain.threshold": 9000}. A log also takes those of `cluster`,
-    from there or from the file `config`. `users` and `qos` choose the large jobs to report.
+    from there or from the file `config`. `users`, `qos` and `exclude_users` choose the large jobs to report.
     """
     notes: list[str] = []
     if isinstance(source, Result):
@@ -51,7 +52,7 @@ def analyze_drains(
         window = measured_window(loaded, source)
     else:
         raise InputError(f"Expected a Result or a Workload, not a {type(source).__name__}. Use read_trace on a log.")
-    analysis = measure_drains(schedule, loaded.metrics.drain, window, _names(users), _names(qos))
+    analysis = measure_drains(schedule, loaded.metrics.drain, window, *map(_names, (users, qos, exclude_users)))
     return replace_fields(analysis, summary=analysis.summary | {"notes": notes})
 
 

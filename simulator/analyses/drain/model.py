@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
-from math import fsum
+from math import fsum, inf
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from simulator.metrics.series import queued_since, slots_in_use
 from simulator.metrics.window import WHOLE_RUN, Window
 from workloads import InputError
 from workloads._common.units import HOUR
-from workloads._common.usage import Usage
+from workloads._common.usage import Usage, share_or_zero
 from workloads.errors import suggestion
 from workloads.table import Column
 
@@ -47,17 +47,19 @@ class DrainAnalysis:
     @cached_property
     def jobs(self) -> pd.DataFrame:
         """A row for each start of a large job."""
-        return _frame(self.summary["by_job"], (*_JOB_KEYS, *_DRAIN_KEYS))
+        return _frame(self.summary["by_job"], (*_JOB_KEYS, *_DRAIN_KEYS, "length", "drop_off_loss"))
 
     @cached_property
     def users(self) -> pd.DataFrame:
         """A row for each user with a large job that counts."""
-        return _frame(self.summary["by_user"], (*_USER_KEYS, "drop_off_ratio"))
+        return _frame(self.summary["by_user"], (*_USER_KEYS, "drop_off_ratio", "rank"))
 
     @cached_property
     def reservations(self) -> pd.DataFrame:
         """A row for each reservation."""
-        return _frame(self.summary["by_reservation"], ("name", "nodes", "end", "parts", *_DRAIN_KEYS))
+        return _frame(
+            self.summary["by_reservation"], ("name", "nodes", "end", "parts", *_DRAIN_KEYS, "length", "drop_off_loss")
+        )
 
 
 def measure_drains(
@@ -66,16 +68,26 @@ def measure_drains(
     window: Window = WHOLE_RUN,
     users: Collection[str] = (),
     qos: Collection[str] = (),
+    exclude_users: Collection[str] = (),
 ) -> DrainAnalysis:
-    """Measure the drains. `users` and `qos` choose the large jobs to report; the use is always that of all jobs."""
+    """Measure the drains. The last three arguments choose the large jobs to report; the use is that of all jobs."""
     start, end = window.span(schedule)
     load = Load.of(schedule, slots_in_use(schedule), settings)
     job_drains, reservation_drains = find_drains(schedule, load, settings, window)
-    chosen = _matching(schedule, "user", users) & _matching(schedule, "qos", qos)
-    jobs = _job_rows(schedule, load, job_drains.take(chosen[job_drains.which]))
-    reservations = _reservation_rows(load, reservation_drains, distinct_reservations(schedule))
-    counted, reserved = ([row for row in rows if row["counted"]] for rows in (jobs, reservations))
     used = load.used(start, end) / HOUR
+    in_qos, of_users = _matching(schedule, "qos", qos), _matching(schedule, "user", users)
+    if exclude_users:
+        of_users &= ~_matching(schedule, "user", exclude_users)
+    jobs, others = (
+        _job_rows(schedule, load, job_drains.take((in_qos & chosen)[job_drains.which]))
+        for chosen in (of_users, ~of_users)
+    )
+    reservations = _reservation_rows(load, reservation_drains, distinct_reservations(schedule))
+    counted, reserved = _counted(jobs), _counted(reservations)
+    for rows in (jobs, reservations):
+        whole = used + _sum(rows, "drain_node_hours")
+        for row in rows:
+            row["drop_off_loss"] = share_or_zero(row["drain_node_hours"], whole)
     summary: dict[str, Any] = {
         "nodes": schedule.cluster.node_count,
         "threshold": load.threshold,
@@ -84,12 +96,9 @@ def measure_drains(
         "sample": settings.sample,
         "window": {"start": start, "end": end},
         "used_node_hours": used,
-        "large_jobs": len(counted),
-        "large_jobs_left_out": len(jobs) - len(counted),
-        **_totals(counted, used),
-        "large_node_hours": _sum(counted, "node_hours"),
-        "drop_off_ratio": _drop_off_ratio(counted),
-        "after_submit_node_hours": _sum(counted, "after_submit_node_hours"),
+        "total_jobs": int(window.holds(schedule["start"][schedule.first_rows]).sum()),
+        **_job_totals(jobs, used),
+        "other_users": _job_totals(others, used) if users or exclude_users else None,
         "reservations": {"count": len(reserved), "left_out": len(reservations) - len(reserved)}
         | _totals(reserved, used),
         "by_job": jobs,
@@ -106,7 +115,7 @@ def _matching(schedule: Schedule, column: str, wanted: Collection[str]) -> Colum
     known = set(schedule[column].tolist()) - {""}
     for name in wanted:
         if name not in known:
-            advice = suggestion(name, known) if known else f"It records none: leave out --{column}."
+            advice = suggestion(name, known) if known else "It records none: leave out that option."
             raise InputError(f"No job of {schedule.name} has the {column} {name!r}. {advice}")
     return np.isin(schedule[column], list(wanted))
 
@@ -117,6 +126,7 @@ def _job_rows(schedule: Schedule, load: Load, drains: Drains) -> list[Row]:
     waiting_since = np.clip(queued_since(schedule)[rows], drains.since, drains.start)
     columns = {name: schedule[name][rows] for name in ("job_id", "user", "qos", "submit")} | {
         "nodes": nodes,
+        "length": schedule["end"][rows] - drains.start,
         "node_hours": nodes * (schedule["end"][rows] - drains.start) / HOUR,
         "after_submit_node_hours": load.shortfall(waiting_since, drains.start) / HOUR,
     }
@@ -126,7 +136,9 @@ def _job_rows(schedule: Schedule, load: Load, drains: Drains) -> list[Row]:
 def _reservation_rows(load: Load, drains: Drains, reserved: list[Reserved]) -> list[Row]:
     listed = [reserved[place] for place in drains.which.tolist()]
     return [
-        {"name": one.name, "nodes": one.slots / load.slots_per_node, "end": one.end, "parts": one.parts} | row
+        {"name": one.name, "nodes": one.slots / load.slots_per_node, "end": one.end, "parts": one.parts}
+        | {"length": one.end - one.start}
+        | row
         for one, row in zip(listed, _rows(_drain_columns(load, drains)), strict=True)
     ]
 
@@ -145,7 +157,7 @@ def _drain_columns(load: Load, drains: Drains) -> dict[str, Column]:
 
 
 def _user_rows(jobs: list[Row]) -> list[Row]:
-    """The costliest first."""
+    """The costliest first. Rank 1 has the best ratio; no drain at all is better than any."""
     by_user = defaultdict(list)
     for job in jobs:
         by_user[job["user"]].append(job)
@@ -161,15 +173,34 @@ def _user_rows(jobs: list[Row]) -> list[Row]:
         }
         for user, own in by_user.items()
     ]
+    ratios = [inf if row["drop_off_ratio"] is None else row["drop_off_ratio"] for row in rows]
+    for row, better in zip(rows, len(rows) - np.searchsorted(sorted(ratios), ratios, side="right"), strict=True):
+        row["rank"] = int(better) + 1
     return sorted(rows, key=lambda row: -row["drain_node_hours"])
 
 
+def _job_totals(jobs: list[Row], used: float) -> Row:
+    counted = _counted(jobs)
+    return {
+        "large_jobs": len(counted),
+        "large_jobs_left_out": len(jobs) - len(counted),
+        **_totals(counted, used),
+        "large_node_hours": _sum(counted, "node_hours"),
+        "drop_off_ratio": _drop_off_ratio(counted),
+        "after_submit_node_hours": _sum(counted, "after_submit_node_hours"),
+    }
+
+
 def _totals(rows: list[Row], used: float) -> Row:
+    loss = drop_off_loss(_sum(rows, "drain_node_hours"), used)
     return {
         "mean_nodes": _mean(rows, "nodes"),
+        "mean_length": _mean(rows, "length"),
         "mean_drop_off_time": _mean(rows, "drop_off_time"),
         "drain_node_hours": _sum(rows, "drain_node_hours"),
-        "drop_off_loss": drop_off_loss(_sum(rows, "drain_node_hours"), used),
+        "mean_drain_node_hours": _mean(rows, "drain_node_hours"),
+        "drop_off_loss": loss,
+        "mean_drop_off_loss": loss / len(rows) if rows else None,
         "empty_node_hours": _sum(rows, "empty_node_hours"),
     }
 
@@ -208,6 +239,10 @@ def _warnings(summary: Row, load: Load) -> list[str]:
             "The measure assumes a standing backlog."
         )
     return warnings
+
+
+def _counted(rows: list[Row]) -> list[Row]:
+    return [row for row in rows if row["counted"]]
 
 
 def _rows(columns: dict[str, Column]) -> list[Row]:

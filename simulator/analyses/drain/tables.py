@@ -23,16 +23,20 @@ _TOTALS: Columns = {
     "count": ("Counted", _amount),
     "left_out": ("Left out", _amount),
     "mean_nodes": ("Mean nodes", _amount),
+    "mean_length": ("Mean length", format_duration),
     "mean_drop_off_time": ("Mean drop-off time", format_duration),
     "drain_node_hours": ("Drain node-hours", _amount),
     "after_submit_node_hours": ("  after the job's submission", _amount),
     "empty_node_hours": ("  with the machine empty", _amount),
+    "mean_drain_node_hours": ("  for each", _amount),
     "drop_off_loss": ("Drop-off loss", "{:.2%}".format),
+    "mean_drop_off_loss": ("  for each", "{:.3%}".format),
     "drop_off_ratio": ("Drop-off ratio", "{:,.2f}".format),
 }
 _COLUMNS: Columns = _TOTALS | {
     "job_id": ("Job", str),
     "user": ("User", str),
+    "rank": ("Rank", _amount),
     "name": ("Name", str),
     "large_jobs": ("Large jobs", _amount),
     "nodes": ("Nodes", _amount),
@@ -40,8 +44,8 @@ _COLUMNS: Columns = _TOTALS | {
     "drop_off_time": ("Drop-off time", format_duration),
 }
 _JOB = ("job_id", "user", "start", "nodes", "drop_off_time", "drain_node_hours", "drop_off_ratio")
-_USER = ("user", "large_jobs", "mean_nodes", "mean_drop_off_time", "drain_node_hours", "drop_off_ratio")
-_RESERVATION = ("name", "start", "nodes", "drop_off_time", "drain_node_hours")
+_USER = ("user", "large_jobs", "mean_nodes", "mean_drop_off_time", "drain_node_hours", "drop_off_ratio", "rank")
+_RESERVATION = ("name", "start", "nodes", "length", "drop_off_time", "drain_node_hours")
 
 
 def print_drains(document: Row, schedule: Schedule, top: int) -> None:
@@ -53,12 +57,14 @@ def print_drains(document: Row, schedule: Schedule, top: int) -> None:
         for key in ("by_job", "by_reservation")
     )
     users = [user for user in document["by_user"] if user["user"]]
-    for what, rows, keys in (("Large jobs", jobs, _JOB), ("Users", users, _USER)):
+    rated = sorted((job for job in jobs if job["drop_off_ratio"] is not None), key=itemgetter("drop_off_ratio"))
+    ranked = sorted(users, key=itemgetter("rank"), reverse=True)
+    for what, rows, worst_first, keys in (("Large jobs", jobs, rated, _JOB), ("Users", users, ranked, _USER)):
         show(f"{what}, by drain", rows, keys)
+        if len(rows) > (1 if rows is users else top):
+            show(f"{what}, worst ratio first", worst_first, keys)
         if len(rows) > top:
-            rated = sorted((row for row in rows if row["drop_off_ratio"] is not None), key=itemgetter("drop_off_ratio"))
-            show(f"{what}, worst ratio first", rated, keys)
-            show(f"{what}, best ratio first", rated[::-1], keys)
+            show(f"{what}, best ratio first", worst_first[::-1], keys)
     show("Reservations, by drain", reservations, _RESERVATION)
     spells = [spell | {"length": spell["end"] - spell["start"]} for spell in document["empty_spells"]]
     spells.sort(key=lambda spell: -spell["length"])
@@ -82,11 +88,16 @@ def print_idle(idle: Row, top: int) -> None:
 
 
 def _print_totals(document: Row, schedule: Schedule) -> None:
-    sides = {"Large jobs": document | {"count": document["large_jobs"], "left_out": document["large_jobs_left_out"]}}
+    sides = {
+        name: side | {"count": side["large_jobs"], "left_out": side["large_jobs_left_out"]}
+        for name, side in (("Large jobs", document), ("Other users'", document["other_users"]))
+        if side
+    }
     if document["by_reservation"]:
         sides["Reservations"] = document["reservations"]
     title = (
-        f"{schedule.name}, {'simulated' if schedule.simulated else 'as recorded'}: {document['nodes']:,} nodes, "
+        f"{schedule.name}, {'simulated' if schedule.simulated else 'as recorded'}: {document['total_jobs']:,} jobs on "
+        f"{document['nodes']:,} nodes, "
         f"threshold {document['threshold']:,g}, large above {document['large']:,g}"
     )
     rows = [[name, *(_cell(side.get(key), show) for side in sides.values())] for key, (name, show) in _TOTALS.items()]

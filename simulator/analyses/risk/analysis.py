@@ -5,15 +5,15 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from simulator.analyses.risk.log import LoggedJobs
+from simulator.analyses.risk.measured import compare_with_measured, utilization_of_hosts
 from simulator.analyses.risk.model import MOST_SLOTS, NodeDemand, Risk, slot_dice
 from simulator.analyses.risk.tables import Document, print_risk, sentence, spread
+from simulator.analyses.risk.threshold import threshold_dice
 from simulator.display.terminal import print_json, print_warning, progress_bar
 from simulator.slowdown.cpu.histogram import Histogram, read_histogram
 from workloads import InputError, read_trace
@@ -31,9 +31,13 @@ class Dice:
     log: LoggedJobs | None = None
     per_job: bool = False
     seed: int = 0
+    threshold: float | None = None
+    """The demand, in cores, above which a node takes no job."""
 
     def demands(self, slots: range) -> Iterator[NodeDemand]:
         """Yield a full node's demand for each number of slots."""
+        if self.threshold is not None:
+            return threshold_dice(self.histogram, slots, self.threshold, self.seed)
         return self.log.job_dice(slots, self.seed) if self.log and self.per_job else slot_dice(self.histogram, slots)
 
 
@@ -42,6 +46,8 @@ def report_risk(
     cores: int,
     slot_range: str,
     max_risk: str,
+    load_threshold: str | None,
+    max_gap: str,
     measured: Path | None,
     measured_slots: int | None,
     simulate: bool,
@@ -50,18 +56,18 @@ def report_risk(
     **source: Any,
 ) -> None:
     """Run `schedsim risk` with its options. `source` holds those of `_load_dice`."""
-    slots, risk = _parse_slots(slot_range), _parse_risk(max_risk)
+    slots, risk = _parse_slots(slot_range), _parse_share(max_risk, "--max-risk", 1)
+    gap = _parse_share(max_gap, "--max-gap", 1.0001)
+    threshold = None if load_threshold is None else _parse_share(load_threshold, "--load-threshold", 10)
     if simulate and source["per_job"]:
         raise InputError("--simulate runs one-slot jobs, so it cannot check --per-job. Replay the log with `run`.")
-    if measured_slots and not measured:
-        raise InputError("--measured-slots needs --measured.")
+    if threshold is not None and source["per_job"]:
+        raise InputError("--load-threshold is for one-slot jobs, not --per-job. Use `run` with cluster.load_threshold.")
     if measured and not measured_slots and len(slots) > 1:
         raise InputError("Say how many slots the measured nodes have, with --measured-slots.")
-    dice = _load_dice(**source)
-    document = assess(dice, cores, slots, risk)
-    if measured:
-        utilization = read_histogram(measured, "utilization")
-        document["measured"] = compare_with_measured(dice, cores, measured_slots or slots[0], utilization)
+    dice = replace(_load_dice(**source), threshold=None if threshold is None else threshold * cores)
+    document: Document = assess(dice, cores, slots, risk) | {"load_threshold": threshold}
+    _check(document, dice, measured, measured_slots, gap)
     if simulate:
         _add_simulated(document, dice)
     if plot:
@@ -78,7 +84,9 @@ def assess(dice: Dice, cores: int, slots: range, max_risk: float) -> Document:
     """Return a row for each number of slots, and the most of them within `max_risk`."""
     mean = dice.histogram.mean
     if mean < 1e-9:
-        raise InputError(f"{dice.name}: the mean efficiency is 0, so no number of slots is a risk. Check the figures.")
+        raise InputError(
+            f"{dice.name}: the mean efficiency is 0, so no number of slots is a risk. Check the efficiencies."
+        )
     rows = [Risk.of(node, cores, mean) for node in dice.demands(slots)]
     most = max((row for row in rows if row.overload_probability <= max_risk + 1e-12), default=None)
     most_by_time = max((row for row in rows if row.time_overloaded <= max_risk + 1e-12), default=None)
@@ -97,24 +105,31 @@ def assess(dice: Dice, cores: int, slots: range, max_risk: float) -> Document:
     }
 
 
-def compare_with_measured(dice: Dice, cores: int, slots: int, measured: Histogram) -> Document:
-    """Return the model's share of time nearest each measured utilization, beside the measured share."""
-    node = next(dice.demands(range(slots, slots + 1)))
-    utilization, shares = np.minimum(1.0, node.demand / cores), node.time_shares(cores)
-    between = (measured.values[1:] + measured.values[:-1]) / 2
-    # What lies on the edge between two bins goes half to each.
-    sides = np.searchsorted(between, utilization - 1e-9), np.searchsorted(between, utilization + 1e-9)
-    model = np.mean([np.bincount(bins, shares, len(measured.values)) for bins in sides], axis=0)
-    return {
-        "slots": slots,
-        "measured_mean": measured.mean,
-        "model_mean": float(np.sum(utilization * shares)),
-        "largest_gap": float(np.abs(np.cumsum(model - measured.probabilities)).max()),
-        "bins": [
-            {"utilization": value, "measured": seen, "model": expected}
-            for value, seen, expected in np.column_stack([measured.values, measured.probabilities, model]).tolist()
-        ],
-    }
+def _check(document: Document, dice: Dice, table: Path | None, slots: int | None, max_gap: float) -> None:
+    """Set the model beside a measured table, or else the log's own hosts. If it misses, take back the advice."""
+    cores = document["cores"]
+    if table:
+        slots, measured = slots or document["rows"][0]["slots"], read_histogram(table, "utilization")
+    elif dice.log and any(dice.log.source["recorded_hosts"]):
+        found = utilization_of_hosts(dice.log.source, cores, slots := slots or cores)
+        if found is None:
+            document["warnings"].append(
+                f"The model is not checked: too few of the log's hosts had just {slots:,} slots in use. "
+                "If they have another number of slots, give --measured-slots."
+            )
+            return
+        measured = found
+    elif slots:
+        raise InputError("--measured-slots needs --measured, or a log that names each job's hosts.")
+    else:
+        return
+    # The measured nodes show the site as it is, without a threshold that is only being considered.
+    node = next(replace(dice, threshold=None).demands(range(slots, slots + 1)))
+    check = document["measured"] = compare_with_measured(node, cores, measured, max_gap)
+    check["source"] = table.name if table else "the log's hosts"
+    if not check["passed"]:
+        sentence = f"No advice: the model misses the measured utilization by {100 * check['largest_gap']:.0f} points."
+        document |= {"most_slots": None, "time_weighted_most_slots": None, "sentence": sentence}
 
 
 def _add_simulated(document: Document, dice: Dice) -> None:
@@ -127,7 +142,13 @@ def _add_simulated(document: Document, dice: Dice) -> None:
     with progress_bar("Simulating") as progress:
         for done, row in enumerate(rows):
             progress(done, len(rows))
-            intervals, jobs = simulate_full_node(dice.histogram, document["cores"], row["slots"], seed=dice.seed)
+            intervals, jobs = simulate_full_node(
+                dice.histogram,
+                document["cores"],
+                row["slots"],
+                seed=dice.seed,
+                load_threshold=document["load_threshold"],
+            )
             row["simulated"] = {name: interval.to_json() for name, interval in intervals.items()} | {"jobs": jobs}
 
 
@@ -149,14 +170,14 @@ def _parse_slots(text: str) -> range:
     return range(int(match[1]), int(match[2] or match[1]) + 1)
 
 
-def _parse_risk(text: str) -> float:
+def _parse_share(text: str, option: str, below: float) -> float:
     try:
-        risk = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+        share = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
     except ValueError:
-        risk = math.nan
-    if not 0 <= risk < 1:
-        raise InputError(f"--max-risk takes a probability below 1, such as 0.05 or 5%; got {text!r}.")
-    return risk
+        share = math.nan
+    if not 0 <= share < below:
+        raise InputError(f"{option} takes a share from 0 to {below:.0f}, such as 0.25 or 25%; got {text!r}.")
+    return share
 
 
 def _load_dice(trace: Sequence[Path], histogram: Path | None, reader: dict[str, Any], per_job: bool, seed: int) -> Dice:

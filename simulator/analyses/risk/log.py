@@ -30,6 +30,8 @@ class LoggedJobs:
     account: dict[str, Any]
     """The keys of `schedsim risk --json` that say what became of the log's jobs."""
     doubts: list[str]
+    source: Workload
+    """All of the log's jobs."""
 
     @classmethod
     def of(cls, log: Workload) -> LoggedJobs:
@@ -62,12 +64,12 @@ class LoggedJobs:
             )
         if np.average(efficiency, weights=reserved) < _IMPLAUSIBLY_IDLE:
             doubts.append("The jobs used almost no CPU. Check that the site's accounting gathers CPU time.")
-        return cls(np.minimum(efficiency, 1.0), slots, jobs["run"], account, doubts)
+        return cls(np.minimum(efficiency, 1.0), slots, jobs["run"], account, doubts, log)
 
     def warnings(self, per_job: bool) -> list[str]:
         """Return what makes the dice less sure."""
         if per_job or (share := self.account["parallel_share"]) <= _NOTABLE_SHARE:
-            return self.doubts
+            return list(self.doubts)
         parallel = (
             f"Parallel jobs hold {share:.0%} of the reserved time. Their slots are not independent dice, "
             "so overload comes at fewer slots than shown. Add --per-job to roll one die for each job."

@@ -50,11 +50,13 @@ def roll(*dice: list[float]) -> dict[int, float]:
 
 @dataclass(frozen=True, eq=False)
 class NodeDemand:
-    """The CPU demand of a node whose slots are all in use, in cores."""
+    """The CPU demand of a node with a backlog of jobs, in cores."""
 
     slots: int
     demand: Column
     probabilities: Column
+    jobs: Column | None = None
+    """How many jobs there are at each demand, where a load threshold leaves slots empty."""
 
     def time_shares(self, cores: int) -> Column:
         """Return each demand's share of time. An overloaded state lasts longer in proportion to its slowdown."""
@@ -84,10 +86,14 @@ class Risk(NamedTuple):
         probability = min(1.0, float(node.probabilities[node.demand > cores].sum()))
         excess = float(np.sum(node.probabilities * np.maximum(0.0, load - 1)))
         idle = float(np.sum(node.probabilities * np.maximum(0.0, 1 - load)))
-        mean_load = mean_efficiency * node.slots / cores
+        mean_load = mean_efficiency * node.slots / cores if node.jobs is None else float(node.probabilities @ load)
         # Exact dice make the two forms equal. With sampled ones, the smaller correction has the smaller error.
         utilization = mean_load - excess if excess < idle else 1 - idle
         weighted = (utilization + excess) / (1 + excess)
+        time_overloaded = (probability + excess) / (1 + excess)
+        if node.jobs is not None:  # an overloaded node tends to hold more of the jobs
+            of_jobs = node.probabilities * node.jobs / (node.probabilities @ node.jobs)
+            probability, excess = float(of_jobs[load > 1].sum()), float(of_jobs @ np.maximum(0.0, load - 1))
         return cls(
             node.slots,
             probability,
@@ -95,7 +101,7 @@ class Risk(NamedTuple):
             utilization / mean_efficiency - 1,
             1 + excess / probability if probability > _NEGLIGIBLE_RISK else None,
             1 + excess,
-            (probability + excess) / (1 + excess),
+            time_overloaded,
             weighted,
             weighted / mean_efficiency - 1,
         )

@@ -51,7 +51,10 @@ def _print_rows(document: Document) -> None:
         if row["slots"] in shown
     ]
     part = f"; {len(cells)} of {len(rows):,} rows, --json has all" if len(cells) < len(rows) else ""
-    title = f"{document['cores']:,} cores, a die for each {document['dice']} (* weighted by time{part})"
+    threshold = (
+        "" if document["load_threshold"] is None else f", no start above a load of {document['load_threshold']:.0%}"
+    )
+    title = f"{document['cores']:,} cores{threshold}, a die for each {document['dice']} (* weighted by time{part})"
     print_table(title, header, cells, text_columns=0)
 
 
@@ -74,7 +77,7 @@ def _print_simulated(rows: list[Document]) -> None:
 def _print_measured(measured: Document) -> None:
     keys = ("utilization", "measured", "model")
     cells = [[f"{one[key]:.1%}" for key in keys] for one in measured["bins"]]
-    title = f"Share of time at each utilization, with {measured['slots']:,} slots"
+    title = f"Share of time at each utilization, with {measured['slots']:,} slots in use, from {measured['source']}"
     print_table(title, [key.title() for key in keys], cells, text_columns=0)
     print_line(
         f"The mean utilization is {measured['measured_mean']:.1%} measured and {measured['model_mean']:.1%} in the "
@@ -85,7 +88,14 @@ def _print_measured(measured: Document) -> None:
 def _print_advice(document: Document) -> None:
     first, last = document["rows"][0]["slots"], document["rows"][-1]["slots"]
     most, within = document["most_slots"], f"within a risk of {100 * document['max_risk']:g}%"
-    if most is None:
+    if not document.get("measured", {}).get("passed", True):
+        other = (
+            "Replay the log with `run`"
+            if document["dice"] == "job"
+            else "Try --per-job on a log, or replay it with `run`"
+        )
+        print_line(f"Jobs do not mix on the nodes as the dice assume. {other}; --max-gap sets this check's tolerance.")
+    elif most is None:
         print_line(f"{first:,} slots are not {within}. Try fewer.")
     elif most == last:
         print_line(f"{last:,} slots are {within}, and more may be.")

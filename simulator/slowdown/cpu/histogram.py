@@ -58,7 +58,7 @@ def read_histogram(path: str | Path, value_name: str = "efficiency") -> Histogra
     values, weights = [], []
     for line, cells in rows:
         value, weight = (
-            _number(cells[index], header[index], f"{path}, line {line}")
+            read_amount(cells[index], header[index], f"{path}, line {line}")
             for index in (names.index(value_name), names.index(weight_name))
         )
         if value > 1:
@@ -75,7 +75,8 @@ def read_histogram(path: str | Path, value_name: str = "efficiency") -> Histogra
     return Histogram.of(values, weights)
 
 
-def _number(cell: str, heading: str, where: str) -> float:
+def read_amount(cell: str, heading: str, where: str) -> float:
+    """Return the number in a cell, which is a percentage if the cell or its heading has a % sign."""
     try:
         value = float(cell.removesuffix("%"))
     except ValueError:

@@ -33,6 +33,7 @@ def sharing_metrics(schedule: Schedule, history: LoadHistory, survey: Survey) ->
         Metric("max_slowdown", "ratio"): float(slowdown.max()),
         "idle_spells": len(spells),
         "idle_spell_core_hours": usable / HOUR,
+        Metric("idle_spell_share", "share"): share_or_zero(usable, schedule.cluster.core_count * (end - start)),
         Metric("idle_spell_gain", "share"): share_or_zero(usable, np.sum(history.used * history.duration)),
         "timeline": _timelines(history, schedule, start, end) if len(history.node) else None,
     }

@@ -114,3 +114,31 @@ def test_a_long_timeline_is_folded(schedsim):
 
 def _edit(name, old, new):
     Path(name).write_text(Path(name).read_text().replace(old, new))
+
+
+def test_lengths_counts_and_the_loss_of_each(schedsim, log):
+    Path("site.yaml").write_text("cluster: {reservations: [{start: 6h, duration: 4h}, {start: 10h, duration: 1h}]}")
+    Path(log).write_text(
+        LOG + "5|a|2024-01-01T00:00:00|2024-01-01T11:00:00|2024-01-01T12:00:00|8|8|01:00:00|COMPLETED\n"
+    )
+    document = json.loads(schedsim("drain", log, *RULES, "--config", "site.yaml", "--json").stdout)
+    # Jobs use 47 node-hours. Job 4 drains 9 and job 5 none; the two reservations are one, after an empty hour.
+    assert (document["total_jobs"], document["mean_length"], document["mean_drain_node_hours"]) == (5, 5400, 4.5)
+    assert document["mean_drop_off_loss"] == pytest.approx(9 / 56 / 2)
+    assert [job["drop_off_loss"] for job in document["by_job"]] == pytest.approx([9 / 56, 0])
+    reservations = document["reservations"]
+    assert (reservations["mean_length"], reservations["mean_drop_off_loss"]) == pytest.approx((5 * 3600, 9 / 56))
+
+
+def test_users_are_ranked_and_one_is_set_against_all_the_others(schedsim, log):
+    # After job 4 the machine is empty for an hour: 9 node-hours of drain buy 60.
+    Path(log).write_text(
+        LOG + "5|b|2024-01-01T00:00:00|2024-01-01T06:00:00|2024-01-01T12:00:00|10|10|06:00:00|COMPLETED\n"
+    )
+    users = json.loads(schedsim("drain", log, *RULES, "--json").stdout)["by_user"]
+    assert {user["user"]: user["rank"] for user in users} == {"b": 1, "[red]$x^$": 2}
+    assert "Users, worst ratio first" in schedsim("drain", log, *RULES).stdout
+    for option, ratios in (("--user", (60 / 9, 20 / 9)), ("--exclude-user", (20 / 9, 60 / 9))):
+        document = json.loads(schedsim("drain", log, *RULES, option, "b", "--json").stdout)
+        assert (document["drop_off_ratio"], document["other_users"]["drop_off_ratio"]) == ratios
+    assert "Did you mean 'b'" in schedsim("drain", log, "--exclude-user", "bb", status=2).stderr
