@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from simulator.analyses.drain.analysis import report_drains
-from simulator.cli.output import json_option
+from simulator.cli.output import json_option, plot_option
 from simulator.cli.reader_options import reader_options
 from simulator.cli.run_options import infer_outages_option, machine_options, slurm_reservations_option
 
@@ -39,7 +39,7 @@ _KEYS = {
 @infer_outages_option
 @click.option("--no-idle", is_flag=True, help="Do not replay a run to find the causes of its idle nodes.")
 @click.option("--top", default=5, type=click.IntRange(min=1), metavar="N", help="The rows of each list. Default: 5.")
-@click.option("--plot", type=_FILE, help="Draw the use with the drains shaded: .png, .svg or .pdf.")
+@plot_option("the use with the drains shaded")
 @json_option
 @reader_options
 def command(reader: dict[str, Any], **options: Any) -> None:

@@ -7,7 +7,7 @@ import click
 
 from simulator.analyses.risk.analysis import report_risk
 from simulator.analyses.risk.model import MOST_SLOTS
-from simulator.cli.output import json_option
+from simulator.cli.output import json_option, plot_option
 from simulator.cli.reader_options import reader_options
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
@@ -38,7 +38,7 @@ _SLOTS = click.IntRange(1, MOST_SLOTS)
 )
 @click.option("--simulate", is_flag=True, help="Also simulate a node kept full, for up to five numbers of slots.")
 @click.option("--seed", default=0, type=click.IntRange(min=0), metavar="N", help="For what is sampled. Default: 0.")
-@click.option("--plot", type=_FILE, help="Draw the risk against the slots: .png, .svg or .pdf.")
+@plot_option("the risk against the slots")
 @json_option
 @reader_options
 def command(**options: Any) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from simulator.analyses.wait_bound.analysis import report_wait_bounds
-from simulator.cli.output import json_option
+from simulator.cli.output import json_option, plot_option
 from simulator.cli.reader_options import reader_options
 
 
@@ -31,7 +31,7 @@ from simulator.cli.reader_options import reader_options
 )
 @click.option("--one-class", is_flag=True, help="Keep one history, not one for each queue and size class.")
 @click.option("--backtest", "backtested", is_flag=True, help="Judge each wait by the bound at its submission.")
-@click.option("--plot", type=click.Path(dir_okay=False, path_type=Path), help="Draw the backtest: .png, .svg or .pdf.")
+@plot_option("the backtest")
 @json_option
 @reader_options
 def command(**options: Any) -> None:
