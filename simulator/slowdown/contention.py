@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from itertools import pairwise, repeat
+from itertools import pairwise
 from typing import Annotated, Any
 
 import msgspec
@@ -17,6 +15,7 @@ from simulator.core.metric import Metric
 from simulator.core.schedule import Schedule
 from simulator.core.slowdown import Slowdown
 from simulator.core.views import RunView
+from simulator.slowdown.exposure import Changes, Exposure
 from workloads import InputError, Workload
 from workloads._common.settings import Share
 from workloads._common.units import HOUR
@@ -31,13 +30,6 @@ _COUNTED_TWICE = (
 )
 
 
-@dataclass(slots=True)
-class _Exposure:
-    sensitivity: float
-    since: float
-    factor: float = 1.0
-
-
 class Contention(Slowdown):
     """What the network's models share: each job's sensitivity, and the account of the time that it lost."""
 
@@ -46,28 +38,16 @@ class Contention(Slowdown):
     def begin(self, cluster: Cluster, jobs: Workload, seed: int) -> None:
         self._sensitivity: list[float] = jobs["sensitivity"].tolist()
         self._from_log = bool(jobs.sha256) or "recorded_start" in jobs.columns
-        self._exposed: dict[RunView, _Exposure] = {}
-        self._delays: defaultdict[int, float] = defaultdict(float)
+        self._exposed: dict[RunView, Exposure] = {}
+        self._delays: dict[int, float] = {}
 
     def on_start(self, run: RunView) -> None:
-        if sensitivity := self._sensitivity[run.job.index]:
-            self._exposed[run] = _Exposure(sensitivity, run.start)
+        self._exposed[run] = Exposure(run, self._sensitivity[run.job.index])
 
     def on_end(self, run: RunView, now: float) -> None:
-        exposure = self._exposed.pop(run, None)
-        if exposure is not None and exposure.factor != 1:
-            self._delays[run.row] += (now - exposure.since) * (1 - 1 / exposure.factor)
-
-    def _apply_sensitivity(self, factors: Iterable[tuple[RunView, float]], now: float) -> list[tuple[RunView, float]]:
-        """Weigh the network's factor for each run by the job's sensitivity, and return those that have changed."""
-        changed = []
-        for run, full in factors:
-            exposure = self._exposed.get(run)
-            if exposure is not None and (factor := 1 + exposure.sensitivity * (full - 1)) != exposure.factor:
-                self._delays[run.row] += (now - exposure.since) * (1 - 1 / exposure.factor)
-                exposure.since, exposure.factor = now, factor
-                changed.append((run, factor))
-        return changed
+        exposure = self._exposed.pop(run)
+        exposure.count_until(now)
+        self._delays[run.row] = exposure.delay
 
     def columns(self, rows: int) -> Mapping[str, Column]:
         delays = np.zeros(rows)
@@ -130,8 +110,11 @@ class _ByUtilization(Contention):
         started, self._started = self._started, []
         if self._factor == before == 1:
             return ()
-        runs = started if self._factor == before else self._exposed
-        return self._apply_sensitivity(zip(runs, repeat(self._factor)), now)
+        changes: Changes = []
+        for run in started if self._factor == before else self._exposed:
+            if run in self._exposed:
+                self._exposed[run].apply_sensitivity(self._factor, now, changes)
+        return changes
 
 
 class Threshold(_ByUtilization):

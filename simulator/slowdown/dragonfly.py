@@ -9,9 +9,9 @@ import numpy as np
 from simulator.cluster.machine import Cluster
 from simulator.core.views import RunView
 from simulator.slowdown.contention import Contention, Factor
+from simulator.slowdown.exposure import Links
 from workloads import InputError, Workload
 from workloads._common.settings import Count
-from workloads.table import Column
 
 
 class Dragonfly(Contention):
@@ -35,35 +35,25 @@ class Dragonfly(Contention):
                 "so no job would ever be slowed. Give a smaller size."
             )
         super().begin(cluster, jobs, seed)
-        self._group_of = np.arange(cluster.node_count) // self._group_nodes
-        self._group_slots = np.bincount(self._group_of, cluster.per_node("slots"))
-        # Only of the runs that span groups: the share of its traffic that leaves each, and the load that this is.
-        self._outbound: dict[RunView, Column] = {}
-        self._loads: dict[RunView, Column] = {}
+        slots = np.bincount(np.arange(cluster.node_count) // self._group_nodes, cluster.per_node("slots"))
+        self._links = Links(slots, self._group_nodes)
         self._changed = False
 
     def on_start(self, run: RunView) -> None:
-        assert run.node_ids is not None
-        if run.node_ids.item(0) // self._group_nodes == run.node_ids.item(-1) // self._group_nodes:  # they are sorted
-            return
-        super().on_start(run)
-        cores = np.bincount(self._group_of[run.node_ids], run.node_cores, len(self._group_slots))
-        share = cores / cores.sum()
-        self._outbound[run] = outbound = share * (1 - share)
-        self._loads[run] = outbound * run.cores / self._group_slots
-        self._changed = True
+        nodes, cores = run.node_ids, run.node_cores
+        assert nodes is not None
+        assert cores is not None
+        if nodes.item(0) // self._group_nodes != nodes.item(-1) // self._group_nodes:  # they are sorted
+            super().on_start(run)
+            self._links.add(self._exposed[run], np.asarray(nodes, np.int64), np.asarray(cores, np.int64))
+            self._changed = True
 
     def on_end(self, run: RunView, now: float) -> None:
-        if run in self._loads:
+        if run in self._exposed:
+            self._links.remove(self._exposed[run])
             super().on_end(run, now)
-            del self._outbound[run], self._loads[run]
             self._changed = True
 
     def factors(self, now: float) -> Iterable[tuple[RunView, float]]:
         changed, self._changed = self._changed, False
-        if not changed or not self._loads:
-            return ()
-        # A job's own traffic is already in its run time.
-        loads = np.array(list(self._loads.values()))
-        met = (np.array(list(self._outbound.values())) * (loads.sum(axis=0) - loads)).sum(axis=1)
-        return self._apply_sensitivity(zip(self._loads, (1 + (self._worst - 1) * met).tolist(), strict=True), now)
+        return self._links.changes(self._worst, now) if changed else ()
