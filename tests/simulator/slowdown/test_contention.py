@@ -1,6 +1,6 @@
 import pytest
 
-from simulator import simulate
+from simulator import Simulation, simulate
 from tests.support import jobs
 from workloads import InputError
 
@@ -119,3 +119,13 @@ def test_spread_placement_takes_a_node_from_each_group_in_turn():
 def test_bad_options_are_named(model, message):
     with pytest.raises(InputError, match=message):
         slowed(jobs([0], [1], [1]), model)
+
+
+def test_a_fork_under_dragonfly_ends_as_its_parent_does():
+    workload = jobs(range(40), [50] * 40, [2, 3, 5, 4] * 10)
+    policy = {"name": "topology", "placement": "spread", "group_nodes": 4}
+    parent = Simulation(workload, policy, cluster={"nodes": 16}, slowdown={"model": "dragonfly", "group_nodes": 4})
+    parent.run(until=120)
+    forked, own = parent.fork().result().jobs, parent.result().jobs
+    assert forked["end"].tolist() == own["end"].tolist()
+    assert own["dragonfly_delay"].sum() > 0
