@@ -19,6 +19,7 @@ from .core.jobs import JobState as JobState
 from .core.metric import Metric as Metric
 from .core.planner import Planner as Planner
 from .core.policy import Layer as Layer, Order as Order, Policy as Policy
+from .core.prediction import Predictor as Predictor
 from .core.schedule import Schedule as Schedule
 from .core.slowdown import Slowdown as Slowdown
 from .core.system import SystemView as SystemView

@@ -13,7 +13,8 @@ import numpy as np
 from policies.pilots.metrics import PilotRecord, pilot_metrics
 from policies.queueing import orders
 from policies.queueing.intake import QueuePolicy
-from policies.queueing.job_queue import Entry, JobQueue
+from policies.queueing.job_queue import JobQueue
+from policies.queueing.line import Entry
 from policies.units import DAY
 from simulator import Column, Count, Duration, JobView, PolicyError, RunView, Schedule, SystemView
 from workloads import InputError
@@ -195,11 +196,11 @@ def likely_jobs(queue: JobQueue, now: float, windows: Callable[[], Windows]) -> 
     The front of a long queue usually fills the room. Only if it does not is the rest looked up, by size and limit.
     """
     room = windows() if len(queue) else []
-    front = queue.ranked(now)[:_FRONT]
+    front = queue.ranked(now, _FRONT)
 
     def rest() -> Iterator[Entry]:
         if room and len(queue):
-            yield from sorted(entry for entry in queue.within(room.copy(), now, None) if entry > front[-1])
+            yield from sorted(entry for entry in queue.within(room.copy(), now) if entry > front[-1])
 
     for _, _, job in chain(front, rest()):
         if not room or not len(queue) or room[0][0] < queue.claims[0]:

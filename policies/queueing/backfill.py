@@ -1,13 +1,13 @@
 """Starts jobs in queue order, and fills in behind those that must wait."""
 
-from heapq import heapify, heappop, heappush
-from operator import itemgetter
+from __future__ import annotations
 
+from policies.queueing import orders
 from policies.queueing.intake import QueuePolicy
-from policies.queueing.job_queue import Entry, JobQueue
+from policies.queueing.job_queue import JobQueue
+from policies.queueing.line import Entry
+from policies.queueing.turns import Turns
 from simulator import JobView, Order, SystemView
-
-_first = itemgetter(0)
 
 
 class Backfill(QueuePolicy):
@@ -17,141 +17,143 @@ class Backfill(QueuePolicy):
     """
 
     def __init__(self, order: Order, fixed: bool, depth: int, backfill_order: Order | None = None) -> None:
-        self._order = order
-        self._fixed = fixed
-        self._depth = depth
-        self._backfill_order = backfill_order
-        self._sorted_backfill = fixed and backfill_order is None
+        self._options = order, fixed, depth, backfill_order
 
     def begin(self, system: SystemView) -> None:
         super().begin(system)
-        self._queue = JobQueue(self._order, self._fixed)
-        self._arrivals: dict[JobView, None] = {}
-        self._disturbed = False  # a layer has changed the queue within this pass
-        cluster = system.cluster
-        # A pass stands until the next end only if nothing else can reorder the queue or free a node.
-        self._passes_last = self._fixed and not (cluster.reservations or cluster.outages or cluster.load_threshold)
-        # Of the last full pass, while it stands: its last booked job and the shadow time, its first booked start.
-        self._last_booked: Entry | None = None
-        self._shadow_time = 0.0
+        self._passes = Passes(system, *self._options)
 
     def has(self, job: JobView) -> bool:
-        return job in self._queue or job in self._arrivals
+        passes: Passes = self._passes
+        return job in passes.queue or job in passes.arrivals
 
     def enqueue(self, job: JobView) -> None:
-        self._arrivals[job] = None
-        self._disturbed = True
+        passes: Passes = self._passes
+        passes.arrivals[job] = None
+        passes.disturbed = True
 
     def dequeue(self, job: JobView) -> None:
-        if self._arrivals.pop(job, True):
-            self._queue.remove(job)
-        self._last_booked, self._disturbed = None, True
+        passes: Passes = self._passes
+        if passes.arrivals.pop(job, True):
+            passes.queue.remove(job)
+        passes.last_booked, passes.disturbed = None, True
 
     def on_end(self, job: JobView) -> None:
-        self._last_booked = None
+        passes: Passes = self._passes
+        passes.last_booked = None
 
     def schedule(self, system: SystemView) -> None:
-        queue, planner, arrivals = self._queue, system.planner, self._arrivals
-        self._disturbed = False
-        if arrivals:
-            if len(arrivals) == 1 and self._settle_arrival(arrivals.popitem()[0], system):
-                return
-            for job in arrivals:
-                queue.add(queue.entry(job, system.now))
-            arrivals.clear()
-        self._last_booked = None
-        if not queue.claims or queue.claims[0] > planner.free:
-            return
-        head = queue.in_order[0] if self._fixed else None
-        if self._depth == 1 and head and head[2].claim > planner.free and head[2] in planner.bookings:
-            # The same job still waits, and moving its booking is cheaper than making a new one.
-            self._shadow_time = planner.book(head[2])
-            last_booked: Entry | None = head
-        else:
-            if planner.bookings:
-                planner.clear()
-            last_booked = self._start_in_order(system)
-        if last_booked:
-            self._fill_in(system)
-            if self._passes_last and not self._disturbed:
-                self._last_booked = last_booked
+        passes: Passes = self._passes
+        passes.run(system.now)
 
     def plan(self, system: SystemView) -> None:
-        if self._last_booked is not None and system.planner.bookings:
+        passes: Passes = self._passes
+        if passes.last_booked is not None and system.planner.bookings:
             return  # the last pass stands, and the next arrival relies on its bookings
         system.planner.clear()
-        for _, _, job in self._queue.ranked(system.now)[: max(self._depth, 1)]:
+        for _, _, job in passes.queue.ranked(system.now, max(passes.depth, 1)):
             system.planner.book(job)
 
-    def _settle_arrival(self, job: JobView, system: SystemView) -> bool:
-        """Start or queue a lone arrival. Returns whether that is all that a full pass would have done."""
-        queue, planner = self._queue, system.planner
-        if not queue.claims and planner.fits(job):
-            system.start(job, reason="in order")
+
+class Passes:
+    """The queue of one run, and the passes over it."""
+
+    def __init__(self, system: SystemView, order: Order, fixed: bool, depth: int, backfill_order: Order | None) -> None:
+        cluster, self._planner, self._start = system.cluster, system.planner, system.start
+        self.queue = JobQueue(orders.with_origin(order, system.origin), fixed, system.planner.request_class)
+        self.arrivals: dict[JobView, None] = {}
+        self.depth = depth
+        self.disturbed = False
+        """A layer has changed the queue within this pass. Another pass follows."""
+        self.last_booked: Entry | None = None
+        """The last job that the last full pass booked, while that pass stands."""
+        self._shadow_time = 0.0  # its first booked start
+        self._backfill_order = backfill_order and orders.with_origin(backfill_order, system.origin)
+        # A pass stands until the next end only if nothing else can reorder the queue or free a node.
+        self._passes_last = fixed and not (cluster.reservations or cluster.outages or cluster.load_threshold)
+        self._lines_in_order = orders.serves_alike_in_turn(order)
+        self._backfill_in_order = (
+            fixed or self._lines_in_order
+            if backfill_order is None
+            else self._lines_in_order and orders.serves_alike_in_turn(backfill_order)
+        )
+
+    def run(self, now: float) -> None:
+        queue, planner = self.queue, self._planner
+        self.disturbed = False
+        if len(self.arrivals) == 1 and self._settle_arrival(self.arrivals.popitem()[0], now):
+            return
+        if self.arrivals:
+            for job in self.arrivals:
+                queue.add(queue.entry(job, now))
+            self.arrivals.clear()
+        self.last_booked = None
+        if self._nothing_fits():
+            return
+        head = queue.first()
+        if self.depth == 1 and head is not None and head.claim > planner.free and head in planner.bookings:
+            # The same job still waits, and moving its booking is cheaper than making a new one.
+            self._shadow_time = planner.book(head)
+            last_booked: Entry | None = queue.entry_of(head)
+        else:
+            planner.clear()
+            last_booked = self._start_in_order(now)
+        if last_booked is not None:
+            self._fill_in(now)
+            if self._passes_last and not self.disturbed:
+                self.last_booked = last_booked
+
+    def _nothing_fits(self) -> bool:
+        return not self.queue.claims or self.queue.claims[0] > self._planner.free
+
+    def _settle_arrival(self, job: JobView, now: float) -> bool:
+        """Start or queue a lone arrival. Return whether that is all that a full pass would have done."""
+        planner = self._planner
+        if not self.queue.claims and planner.fits(job):
+            self._start(job, reason="in order")
             return True
-        entry = queue.entry(job, system.now)
+        entry = self.queue.entry(job, now)
         nothing_else_can_start = (
-            self._last_booked is not None
-            and entry > self._last_booked
-            and system.now < self._shadow_time
+            self.last_booked is not None
+            and entry > self.last_booked
+            and now < self._shadow_time
             and bool(planner.bookings)
         )
         if nothing_else_can_start and planner.fits(job):
-            system.start(job, reason="backfill")
+            self._start(job, reason="backfill")
         else:
-            queue.add(entry)
+            self.queue.add(entry)
         return nothing_else_can_start
 
-    def _start_in_order(self, system: SystemView) -> Entry | None:
-        """Start and book the jobs at the front. Returns the last booked, if any behind it might still start."""
-        queue, planner = self._queue, system.planner
+    def _start_in_order(self, now: float) -> Entry | None:
+        """Start and book the jobs at the front. Return the last booked, if any behind it might still start."""
+        turns: Turns = self.queue.turns(now, self._lines_in_order)
         booked = 0
-        for entry in queue.in_turn(system.now):
-            job = entry[2]
-            if planner.fits(job):
-                queue.remove(job)
-                system.start(job, reason="backfill" if booked else "in order")
-                if self._disturbed:
-                    break
+        while not self.disturbed and (job := turns.next()) is not None:
+            if self._planner.fits(job):
+                self.queue.remove(job)
+                self._start(job, reason="backfill" if booked else "in order")
                 continue
-            if not self._depth or queue.claims[0] > planner.free:
+            if not self.depth or self._nothing_fits():
                 break
-            start = planner.book(job)
-            if not booked or start < self._shadow_time:
-                self._shadow_time = start
+            start: float = self._planner.book(job)
+            self._shadow_time = min(start, self._shadow_time) if booked else start
             booked += 1
-            if booked == self._depth:
-                return entry
+            if booked == self.depth:
+                return self.queue.entry_of(job)
         return None
 
-    def _fill_in(self, system: SystemView) -> None:
-        queue, planner = self._queue, system.planner
-        candidates = self._candidates(system)
-        tried: tuple[object, ...] = ()
-        windows_shrank = False
-        while candidates:
-            entry = heappop(candidates)
-            if self._sorted_backfill and (behind := queue.next_alike(entry)):
-                heappush(candidates, behind)
-            if entry <= tried:
+    def _fill_in(self, now: float) -> None:
+        """Room only shrinks within a pass, so a job that does not fit stands for all that are like it."""
+        planner, bookings = self._planner, self._planner.bookings
+        turns: Turns = self.queue.backfill_turns(planner, now, self._backfill_order, self._backfill_in_order)
+        while (job := turns.next()) is not None:
+            if job in bookings:
                 continue
-            job, tried = entry[2], entry
-            if job not in planner.bookings and planner.fits(job):
-                queue.remove(job)
-                system.start(job, reason="backfill")
-                if self._disturbed or queue.claims[0] > planner.free:
-                    return
-                windows_shrank = True
-            elif windows_shrank:
-                candidates = self._candidates(system)
-                windows_shrank = False
-
-    def _candidates(self, system: SystemView) -> list[Entry]:
-        """A heap of the jobs worth trying. Where they are sorted, the first of a size and limit stands for the rest."""
-        windows = system.planner.windows()
-        if self._sorted_backfill:
-            heap = [*map(_first, self._queue.alike_within(windows, system.now))]
-        else:
-            heap = self._queue.within(windows, system.now, self._backfill_order)
-        heapify(heap)
-        return heap
+            if not planner.fits(job):
+                turns.skip_line()
+                continue
+            self.queue.remove(job)
+            self._start(job, reason="backfill")
+            if self.disturbed or self._nothing_fits():
+                return

@@ -19,7 +19,7 @@ def queue(
 ) -> Policy:
     """Any queue order with any kind of backfill."""
     key = orders.find_order(order)
-    return _combine(key, key in orders.FIXED_ORDERS, backfill, depth, backfill_order)
+    return _combine(key, orders.is_fixed(key), backfill, depth, backfill_order)
 
 
 def fifo(backfill: Kind = "none") -> Policy:
@@ -55,6 +55,11 @@ def easy_sjbf(depth: Depth = 1) -> Policy:
 def wfp(depth: Depth = 1) -> Policy:
     """EASY on a queue ordered by (wait / limit)³ × nodes."""
     return queue("wfp", "easy", depth)
+
+
+def f1(depth: Depth = 1) -> Policy:
+    """EASY on a queue ordered by log10(limit) × nodes + 870 × log10(submit time from the log's start)."""
+    return queue("f1", "easy", depth)
 
 
 def conservative(order: str | Order = "submit") -> Policy:

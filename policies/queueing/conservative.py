@@ -3,9 +3,12 @@
 from collections.abc import Collection
 from math import inf
 
+from policies.queueing import orders
 from policies.queueing.intake import QueuePolicy
 from policies.queueing.job_queue import JobQueue
 from simulator import JobView, Order, SystemView
+
+_LONG_QUEUE = 64
 
 
 class Conservative(QueuePolicy):
@@ -17,10 +20,11 @@ class Conservative(QueuePolicy):
 
     def begin(self, system: SystemView) -> None:
         super().begin(system)
-        self._queue = JobQueue(self._order, self._fixed)
+        self._queue = JobQueue(orders.with_origin(self._order, system.origin), self._fixed)
         self._arrivals: dict[JobView, None] = {}
         self._ended = False
         self._next_due = inf
+        self._unplanned = False
 
     def has(self, job: JobView) -> bool:
         return job in self._queue or job in self._arrivals
@@ -38,6 +42,8 @@ class Conservative(QueuePolicy):
 
     def schedule(self, system: SystemView) -> None:
         planner = system.planner
+        if self._serve_alike(system):
+            return
         lost_bookings = len(planner.bookings) < len(self._queue)
         if not (self._ended or self._arrivals or lost_bookings or system.now >= self._next_due):
             return
@@ -61,7 +67,40 @@ class Conservative(QueuePolicy):
         self._next_due = next_due
 
     def plan(self, system: SystemView) -> None:
-        """Every job is booked already."""
+        if self._unplanned:
+            self._book_all(system)
+
+    def _serve_alike(self, system: SystemView) -> bool:
+        """Like jobs on like nodes cannot pass each other, so a long queue of them needs no plan until another comes.
+
+        Return whether that holds, and the pass is done.
+        """
+        queue, planner = self._queue, system.planner
+        head = queue.first() or next(iter(self._arrivals), None)
+        alike = (
+            head is not None
+            and len(queue) + len(self._arrivals) > _LONG_QUEUE
+            and orders.is_fixed(self._order)
+            and orders.serves_alike_in_turn(self._order)
+            and not planner.plans_nodes
+            and (queue.all_alike() or not len(queue))
+            and all(
+                (job.cores, job.limit, job.estimate) == (head.cores, head.limit, head.estimate)
+                for job in self._arrivals
+            )
+        )
+        if self._unplanned and not alike:
+            self._book_all(system)
+        self._unplanned = alike
+        if alike:
+            planner.clear()
+            for job in self._arrivals:
+                queue.add(queue.entry(job, system.now))
+            self._arrivals.clear()
+            while (head := queue.first()) is not None and planner.fits(head):
+                queue.remove(head)
+                system.start(head, reason="as planned")
+        return alike
 
     def _book_all(self, system: SystemView) -> None:
         book = system.planner.book

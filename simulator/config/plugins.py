@@ -16,6 +16,7 @@ from typing import Any
 from simulator.cluster.machine import Cluster
 from simulator.core.errors import PolicyError
 from simulator.core.policy import INTERFACE_VERSION, Order, Policy
+from simulator.core.prediction import Predictor
 from simulator.core.slowdown import Slowdown, knows_cpu_load
 from workloads import InputError
 from workloads._common.settings import bind_options
@@ -45,7 +46,11 @@ def make_policy(spec: object, key: str = "policy") -> Policy:
     policy = spec
     if isinstance(spec, str | Mapping):
         name, options = _name_and_options(spec, "name", key)
-        builders: dict[type, Callable[[Any, str], object]] = {Policy: make_policy, Order: _make_order}
+        builders: dict[type, Callable[[Any, str], object]] = {
+            Policy: make_policy,
+            Order: _make_order,
+            Predictor: _make_order,
+        }
         factory = find_policy(name, key)
         policy = _call(factory, name, bind_options(factory, options, key, builders=builders))
     if not isinstance(policy, Policy):

@@ -11,10 +11,19 @@ from simulator.config.study_settings import CheckSettings, CompareSettings
 from simulator.metrics.drain import DrainSettings
 from workloads import InputError
 from workloads._common.moments import Moment
-from workloads._common.settings import Settings
+from workloads._common.settings import Duration, Settings
 
 PluginSpec = str | dict[str, Any]
 """A plug-in's name, or a mapping of its name and options."""
+
+
+class Feedback(Settings, frozen=True):
+    """Users who wait for their results."""
+
+    session_gap: Duration = 3600.0
+    """A longer pause in a user's work ends a session."""
+    keep_time_of_day: bool = False
+    """Whether a session begins at its time of day in the log, on the first day that it can."""
 
 
 class WorkloadSettings(Settings, frozen=True):
@@ -27,6 +36,9 @@ class WorkloadSettings(Settings, frozen=True):
     generate: dict[str, Any] | None = None
     jobs: tuple[dict[str, Any], ...] | None = None
     transforms: tuple[PluginSpec, ...] = ()
+    start: Moment | None = None
+    """Begin at this moment, with the jobs that the log shows running and waiting then."""
+    feedback: bool | Feedback = False
 
     def __post_init__(self) -> None:
         if sum(source is not None for source in (self.trace, self.generate, self.jobs)) > 1:

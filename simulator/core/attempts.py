@@ -1,3 +1,4 @@
+# cython: annotation_typing=False
 """The engine's record of attempts, kept cheaply during the run and turned into columns after it."""
 
 from math import inf
@@ -61,8 +62,6 @@ class Attempts:
         columns = {"job_id": jobs["job_id"][job], "submit": jobs["submit"][job], "end": np.array(self.ends), **own}
         columns |= {"state": state, "run": run, "work": work, "useful": useful}
         columns |= {name: jobs[name][job] for name in _FROM_JOB + _RECORDED if name in jobs.columns}
-        if {"part_of", "depends"} <= jobs.columns.keys():  # a chained piece waits from the end of the one before
-            columns["depends"] = jobs["depends"][job]
         if "cpu_time" in jobs.columns:
             columns["cpu_time"] = jobs["cpu_time"][job] * np.divide(work, run, out=np.ones(rows), where=run > 0)
         if self.queues:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from math import inf
 
 from simulator.core.clock import Clock
@@ -18,9 +18,9 @@ Progress = Callable[[int, int], None]
 class Engine:
     """One run. At each instant the `sources` that are due fire in their order, and one scheduling pass follows."""
 
-    def __init__(self, jobs: Jobs, sources: Sequence[EventSource], policy: Policy, system: SystemView) -> None:
+    def __init__(self, jobs: Jobs, policy: Policy, system: SystemView) -> None:
         self._jobs = jobs
-        self._sources = list(sources)
+        self.sources: list[EventSource] = []
         self._policy = policy
         self._system = system
         self._clock = Clock()
@@ -36,7 +36,7 @@ class Engine:
         time = inf
         if self._jobs.moves != self._settled_moves:  # decisions were made between passes
             self._settle()
-        for source in self._sources:
+        for source in self.sources:
             time = min(time, source.peek())
         return time if self._jobs.unfinished else inf
 
@@ -60,7 +60,7 @@ class Engine:
     def _on_instant(self, now: float) -> float:
         source: EventSource
         self.set_time(now)
-        for source in self._sources:
+        for source in self.sources:
             if self._jobs.unfinished and source.peek() <= now:
                 source.fire(now)
         self._policy.schedule(self._system)
@@ -71,7 +71,7 @@ class Engine:
     def _settle(self) -> None:
         source: EventSource
         self._settled_moves = self._jobs.moves
-        for source in self._sources:
+        for source in self.sources:
             source.settle(self._jobs.now)
 
     def _check_finished(self) -> None:

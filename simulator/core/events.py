@@ -49,7 +49,7 @@ class Ends(EventSource):
         while ends:
             time, row, job = ends[0]
             if job.state is RUNNING and job.end_time() == time and job.run.row == row:
-                return time
+                return max(time, self.jobs.now)  # one that was running at the outset may be past its limit
             heappop(ends)
         return inf
 

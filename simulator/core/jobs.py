@@ -1,3 +1,4 @@
+# cython: annotation_typing=False
 """The life of a job: its states, the moves between them, its remaining work and its attempts.
 
 unsubmitted -> waiting <-> held        A waiting or held job starts, or is rejected and so ends.
@@ -51,12 +52,11 @@ class Listeners:
 class Job:
     """What the engine knows of a job from its submission to its end."""
 
-    run: RunView
-    """Its latest attempt, once it has one."""
-
     def __init__(self, view: JobView, work: float) -> None:
         self.view = view
         self.state = UNSUBMITTED
+        self.run: RunView = None  # type: ignore[assignment]
+        """Its latest attempt, once it has one."""
         self.work = work
         """The undisturbed seconds that its next or present attempt has to do, `overhead` included."""
         self.overhead = 0.0
@@ -94,6 +94,10 @@ class Jobs:
         """A heap of (end, row, job). An end that has since moved stays in it until it comes up."""
         self.stopped: list[tuple[Job, JobState]] = []
         """Attempts that ended early and of which the policy has not heard yet, each with its job's next state."""
+        self.followers: dict[int, list[tuple[JobView, float]]] = {}
+        """By index, the jobs that are submitted after that job's end, each with its work."""
+        self.led: list[Job] = []
+        """Jobs that have just ended, and have followers."""
         self.attempts = Attempts()
         self.outcomes: dict[int, str] = {}
         """How each job's last attempt ended, unless that was its only one and ran its course."""
@@ -103,6 +107,7 @@ class Jobs:
         self.planner = planner
         self.tracker = tracker
         self.listeners = listeners
+        self.estimate: Callable[[JobView], JobView] | None = None
         self._kill_at_limit = kill_at_limit
 
     def expect_another(self) -> None:
@@ -111,9 +116,16 @@ class Jobs:
 
     def add(self, view: JobView, work: float) -> Job:
         """Take on a job that is about to be submitted."""
+        if self.estimate is not None:
+            view = self.estimate(view)
         job = self.live[view.index] = Job(view, work)
         self.submitted[view.index] = True
         return job
+
+    def discard(self, job: Job) -> None:
+        """Undo `add`."""
+        del self.live[job.view.index]
+        self.submitted[job.view.index] = False
 
     def submit(self, job: Job) -> None:
         self._move(job, WAITING)
@@ -285,4 +297,6 @@ class Jobs:
         elif state is ENDED:
             del self.live[index]
             self.unfinished -= 1
+            if self.followers and index in self.followers:
+                self.led.append(job)
         self.moves += state is not HELD and (before is not HELD or state is not WAITING)

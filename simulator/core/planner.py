@@ -63,6 +63,9 @@ class Planner(Protocol):
     def clear(self) -> None:
         """Give up all bookings."""
 
+    def request_class(self, job: JobView) -> int:
+        """A number that is equal for jobs that may use the same room."""
+
     def why_not(self, job: JobView) -> Obstacle | None:
         """The first reason for which the job does not fit now, or None if it does."""
 
@@ -78,6 +81,9 @@ class Allocator(Planner, Protocol):
         """Give the job its resources. An attempt is known by its `row` from then on."""
 
     def give_back(self, run: RunView) -> None: ...
+
+    def expect(self, run: RunView, until: float) -> None:
+        """Move the attempt's expected end. If that is to a later time, all bookings are cancelled."""
 
     def suspend(self, run: RunView) -> None:
         """Free the attempt's slots, and keep its other resources for it."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
+from simulator.core.prediction import Predictor
 from simulator.core.schedule import Schedule
 from simulator.core.system import SystemView
 from simulator.core.views import JobView, RunView
@@ -28,6 +29,8 @@ class Policy:
     """Set it to have `place` asked. Unlike `uses_nodes`, it leaves the planning of identical nodes to counting."""
     uses_cpu_load = False
     """Set it to have CPU sharing modelled even where slots do not outnumber cores."""
+    predictor: Predictor | None = None
+    """Set it to have jobs planned with its run times in place of their limits."""
     ceiling = 1.0
     """The share of the machine that may be in use. A job larger than that runs alone."""
 
@@ -88,6 +91,7 @@ class Layer(Policy):
         self.uses_nodes = self.uses_nodes or base.uses_nodes
         self.places_jobs = self.places_jobs or base.places_jobs
         self.uses_cpu_load = self.uses_cpu_load or base.uses_cpu_load
+        self.predictor = self.predictor or base.predictor
         self.ceiling = min(self.ceiling, base.ceiling)
 
     def begin(self, system: SystemView) -> None:

@@ -1,3 +1,4 @@
+# cython: annotation_typing=False
 """The policy's view of the machine, and the checks on its decisions."""
 
 from __future__ import annotations
@@ -27,11 +28,6 @@ _SUBMIT_ORDER = attrgetter("submit", "index")
 class SystemView:
     """What a policy sees and may ask for. An illegal request raises PolicyError and changes nothing."""
 
-    now: float
-    cluster: Cluster
-    planner: Planner
-    seed: int
-
     def __init__(
         self,
         jobs: Jobs,
@@ -41,6 +37,7 @@ class SystemView:
         *,
         cluster: Cluster,
         seed: int,
+        origin: float,
         policy_name: str,
         place: Callable[[JobView, SystemView], Sequence[int] | None] | None,
     ) -> None:
@@ -48,6 +45,8 @@ class SystemView:
         self.cluster = cluster
         self.planner = cast(Planner, PlannerView(jobs.planner))
         self.seed = seed
+        self.origin = origin
+        """The log's first submit time."""
         self._jobs = jobs
         self._timers = timers
         self._calendar = calendar
@@ -116,7 +115,7 @@ class SystemView:
 
     def state(self, job: JobView) -> JobState:
         """Where the job is in its life. Between a stop and the `on_submit` that follows it, it is unsubmitted."""
-        live: Job | None = self._jobs.live.get(job.index)
+        live = self._jobs.live.get(job.index)
         return ENDED if live is None else live.state
 
     def outcome(self, job: JobView) -> str:
@@ -166,6 +165,7 @@ class SystemView:
         live = self._in_state(job, RUNNING, "preempt")
         if grace > 0:
             self._jobs.stop_at(live, self.now + grace, 0.0, "preempted", requeue)
+            self._jobs.planner.expect(live.run, min(live.stop_time, live.run.limit_end))
         else:
             self._jobs.stop(live, "preempted", requeue, True)
 
@@ -210,13 +210,13 @@ class SystemView:
         self._jobs.reject(self._queued(job, "reject"), reason)
 
     def _queued(self, job: JobView, action: str) -> Job:
-        live: Job | None = self._jobs.live.get(job.index) if type(job) is JobView else None
+        live = self._jobs.live.get(job.index) if type(job) is JobView else None
         if live is None or live.view is not job or not (live.state is WAITING or live.state is HELD):
             raise self._refusal(f"{action} {_label(job)}", "it is not waiting")
         return live
 
     def _in_state(self, job: JobView, state: JobState, action: str) -> Job:
-        live: Job | None = self._jobs.live.get(job.index) if type(job) is JobView else None
+        live = self._jobs.live.get(job.index) if type(job) is JobView else None
         if live is None or live.state is not state:
             raise self._refusal(f"{action} {_label(job)}", f"it is not {state.value}")
         return live

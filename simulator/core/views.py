@@ -61,6 +61,8 @@ class JobView(msgspec.Struct, frozen=True, eq=False, gc=False):
     throttle: int = 0
     no_requeue: bool = False
     think_time: float = math.nan
+    estimate: float = math.inf
+    """Its predicted run time, where the policy has a predictor. It is planned to take this or its limit, if shorter."""
 
 
 class RunView(msgspec.Struct, frozen=True, eq=False, gc=False):
@@ -85,15 +87,11 @@ class RunView(msgspec.Struct, frozen=True, eq=False, gc=False):
 _FIELDS = msgspec.structs.fields(JobView)[1:]
 
 
-def job_views(jobs: Workload, rows: range, capacity: int, offset: int = 0) -> list[JobView]:
-    """The views of these rows of sized jobs. `capacity` is the slots under the policy's ceiling.
-
-    A job's index is its row plus `offset`.
-    """
-    given = {name: values[rows.start : rows.stop] for name, values in jobs.columns.items()}
-    given |= {"id": given["job_id"], "claim": np.minimum(given["cores"], capacity)}
+def job_views(jobs: Workload, indexes: Column, capacity: int) -> list[JobView]:
+    """The views of sized jobs. `capacity` is the slots under the policy's ceiling."""
+    given = {**jobs.columns, "id": jobs["job_id"], "claim": np.minimum(jobs["cores"], capacity)}
     wanted = list(_FIELDS)
     while wanted[-1].name not in given:
         wanted.pop()
     values: list[Any] = [given[f.name].tolist() if f.name in given else repeat(f.default) for f in wanted]
-    return list(map(JobView, range(rows.start + offset, rows.stop + offset), *values))
+    return list(map(JobView, indexes.tolist(), *values))

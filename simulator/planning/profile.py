@@ -1,73 +1,81 @@
+# cython: wraparound=False
 """How much of a capacity is free, now and at every later time. It knows amounts and times, and no jobs."""
 
 from __future__ import annotations
 
-from bisect import bisect_left, insort
 from math import inf
+
+import cython
 
 
 class Profile:
-    """A sorted list of (time, amount taken then), beside what is free now.
+    """What is free now, and a list of changes to come, sorted by time and then by the amount taken.
 
-    At one time the releases, being negative, sort first, so a walk never sees a dip that does not last.
+    At one time the releases, being negative, come first, so a walk never sees a dip that does not last.
     """
 
-    def __init__(self, capacity: int) -> None:
+    def __init__(self, capacity: cython.longlong) -> None:
         self.free = capacity
-        self._changes: list[tuple[float, int]] = []
-        self._span_starts: list[float] = [-inf]  # amounts only come back after the last, so a walk may stop there
+        self._times: list[float] = []
+        self._amounts: list[int] = []
+        self._spans = 0
+        self._last_start = -inf  # amounts only come back after this time, so a walk may stop there
 
     def __len__(self) -> int:
-        return len(self._changes)
+        return len(self._times)
 
-    def take(self, amount: int, until: float) -> None:
+    def take(self, amount: cython.longlong, until: float) -> None:
         """Take an amount now, which is expected back at `until`."""
         self.free -= amount
-        insort(self._changes, (until, -amount))
+        self._insert(until, -amount)
 
-    def give_back(self, amount: int, until: float) -> None:
+    def give_back(self, amount: cython.longlong, until: float) -> None:
         """Undo `take`."""
         self.free += amount
-        del self._changes[bisect_left(self._changes, (until, -amount))]
+        self._remove(until, -amount)
 
-    def add_span(self, amount: int, start: float, end: float) -> None:
+    def add_span(self, amount: cython.longlong, start: float, end: float) -> None:
         """Set an amount aside from `start` to `end`. It counts as free until it is taken."""
-        insort(self._changes, (start, amount))
-        insort(self._changes, (end, -amount))
-        insort(self._span_starts, start)
+        self._insert(start, amount)
+        self._insert(end, -amount)
+        self._spans += 1
+        self._last_start = max(self._last_start, start)
 
-    def remove_span(self, amount: int, start: float, end: float) -> None:
+    def remove_span(self, amount: cython.longlong, start: float, end: float) -> None:
         """Undo `add_span`."""
-        del self._changes[bisect_left(self._changes, (start, amount))]
-        del self._changes[bisect_left(self._changes, (end, -amount))]
-        del self._span_starts[bisect_left(self._span_starts, start)]
+        self._remove(start, amount)
+        self._remove(end, -amount)
+        self._spans -= 1
+        if not self._spans:
+            self._last_start = -inf
 
-    def first_shortage(self, amount: int, before: float) -> float:
+    def first_shortage(self, amount: cython.longlong, before: float) -> float:
         """When less than `amount` is first left; infinity if not before `before`."""
-        spare, last_start = self.free - amount, self._span_starts[-1]
-        for time, taken in self._changes:
-            if time >= before or time > last_start:
+        spare: cython.longlong = self.free - amount
+        for position in range(len(self._times)):
+            time: float = self._times[position]
+            if time >= before or time > self._last_start:
                 break
-            spare -= taken
+            spare -= self._amount(position)
             if spare < 0:
                 return time
         return inf
 
-    def earliest(self, amount: int, duration: float, after: float, latest: float) -> float:
+    def earliest(self, amount: cython.longlong, duration: float, after: float, latest: float) -> float:
         """The earliest time from `after` at which `amount` stays free for `duration`, or until `latest`."""
-        spare, last_start = self.free - amount, self._span_starts[-1]
-        start = until = latest
-        if spare >= 0:
-            start, until = after, min(after + duration, latest)
-        for time, taken in self._changes:
+        spare: cython.longlong = self.free - amount
+        start: float = after if spare >= 0 else latest
+        until: float = min(start + duration, latest)
+        for position in range(len(self._times)):
+            time: float = self._times[position]
             if time >= until:
                 break
-            spare -= taken
+            spare -= self._amount(position)
             if spare < 0:
                 start = until = latest
             elif start == latest:
                 start = max(time, after)
-                if time > last_start:
+                if time > self._last_start:
                     break
                 until = min(start + duration, latest)
         return start
@@ -75,12 +83,13 @@ class Profile:
     def windows(self) -> list[tuple[int, float]]:
         """Pairs (amount, until), with amounts falling: each stays free from now until then."""
         windows = []
-        level = least = self.free
-        last_start = self._span_starts[-1]
-        for time, taken in self._changes:
-            if time > last_start:
+        level: cython.longlong = self.free
+        least: cython.longlong = level
+        for position in range(len(self._times)):
+            time: float = self._times[position]
+            if time > self._last_start:
                 break
-            level -= taken
+            level -= self._amount(position)
             if level < least:
                 windows.append((least, time))
                 if level <= 0:
@@ -88,3 +97,28 @@ class Profile:
                 least = level
         windows.append((least, inf))
         return windows
+
+    def _amount(self, position: cython.Py_ssize_t) -> cython.longlong:
+        return self._amounts[position]
+
+    def _insert(self, time: float, amount: cython.longlong) -> None:
+        position = self._position(time, amount)
+        self._times.insert(position, time)
+        self._amounts.insert(position, amount)
+
+    def _remove(self, time: float, amount: cython.longlong) -> None:
+        position = self._position(time, amount)
+        del self._times[position], self._amounts[position]
+
+    def _position(self, time: float, amount: cython.longlong) -> cython.Py_ssize_t:
+        """Of the first change that is not before this one."""
+        low: cython.Py_ssize_t = 0
+        high: cython.Py_ssize_t = len(self._times)
+        while low < high:
+            middle: cython.Py_ssize_t = (low + high) >> 1
+            there: float = self._times[middle]
+            if there < time or (there == time and self._amount(middle) < amount):
+                low = middle + 1
+            else:
+                high = middle
+        return low

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import math
-import traceback
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -15,23 +14,26 @@ import numpy as np
 from simulator.cluster.allocations import Allocations, first_fit_afterwards
 from simulator.cluster.demand import make_demand
 from simulator.cluster.machine import Cluster
-from simulator.cluster.reservations import Calendar, Series, resolve_series
+from simulator.cluster.reservations import Calendar, resolve_series
 from simulator.config.plugins import policy_label
-from simulator.config.schema import Config
+from simulator.config.schema import Config, Feedback
 from simulator.core.arrivals import Arrivals
 from simulator.core.directory import Directory
 from simulator.core.engine import Engine, Progress
-from simulator.core.errors import PolicyError, StallError
 from simulator.core.events import Blocks, Ends, EventSource, RateChanges, Stops, Timers
+from simulator.core.followers import Followers, leaders_of
 from simulator.core.jobs import Jobs, Listeners
-from simulator.core.planner import Allocator
 from simulator.core.policy import Policy, layers_of
+from simulator.core.prediction import Predictions
 from simulator.core.schedule import Schedule
-from simulator.core.slowdown import ProgressTracker, Slowdown, knows_cpu_load
+from simulator.core.slowdown import ProgressTracker, Slowdown
 from simulator.core.system import SystemView
 from simulator.core.views import RunView, job_views
-from simulator.planning.counting import CountPlanner
+from simulator.planning.choice import simplest_planner
+from simulator.runs.blame import blaming
+from simulator.runs.opening import running_at, start_running, unfinished_at
 from workloads import InputError, Workload
+from workloads._common.moments import resolve_moment
 
 _STARTS_PER_PROGRESS_CALL = 1024
 
@@ -54,24 +56,26 @@ class Assembly:
     def __init__(
         self, config: Config, workload: Workload, policy: Policy, models: Sequence[Slowdown], progress: Progress | None
     ) -> None:
-        self.config, self.workload, self.policy, self.models = config, workload, policy, models
-        cluster = config.cluster
-        self._series = resolve_series(cluster, workload, config.seed, config.workload.timezone)
+        self.config, self.policy, self.models = config, policy, models
+        cluster, zone = config.cluster, config.workload.timezone
+        self._series = resolve_series(cluster, workload, config.seed, zone)
+        opening = config.workload.start
+        start = -math.inf if opening is None else resolve_moment(opening, workload, "workload.start", zone)
+        origin = float(workload["submit"].min())
+        self.workload = workload = workload if opening is None else unfinished_at(workload, start)
         demand = make_demand(workload, cluster, config.limits, self._series)
         self._log, self._impossible = demand.jobs, demand.rejected
         self._added: list[Workload] = []
         if not len(self._log):
             raise _nothing_ran(workload, demand.rejected)
+        start = max(start, float(self._log["submit"][0]))
         self._capacity = _slots_under_ceiling(cluster, policy.ceiling)
         tracker = ProgressTracker(models) if models else None
-        planner = _simplest_planner(cluster, self._capacity, self._series, policy, tracker)
-        listeners = _listeners(policy)
+        planner = simplest_planner(cluster, self._capacity, self._series, self._log, policy, tracker)
+        jobs = self._jobs = Jobs(len(self._log), planner, tracker, _listeners(policy), config.limits.overrun == "kill")
         if progress:
-            listeners.on_start.append(partial(_report_progress, progress, len(self._log)))
-        jobs = self._jobs = Jobs(len(self._log), planner, tracker, listeners, config.limits.overrun == "kill")
-        start = float(self._log["submit"][0])
+            jobs.listeners.on_start.append(partial(_report_progress, progress, len(self._log)))
         self._calendar = Calendar(self._series, start, float(self._log["limit"].max()))
-        self._arrivals = Arrivals(jobs, self._log, self._capacity, start)
         self._directory = Directory(jobs, self._log, workload)
         timers = Timers(jobs)
         self.system = SystemView(
@@ -81,18 +85,42 @@ class Assembly:
             self._directory,
             cluster=cluster,
             seed=config.seed,
+            origin=origin,
             policy_name=policy_label(config.policy),
             place=policy.place if policy.uses_nodes or policy.places_jobs else None,
         )
+        self.engine = Engine(jobs, policy, self.system)
+        with self.blaming_plugins():
+            self._begin(start, timers)
+
+    def _begin(self, start: float, timers: Timers) -> None:
+        """Set up the plug-ins, the jobs that are already running, and the sources of events in their order."""
+        jobs, log, cluster, predictor = self._jobs, self._log, self.config.cluster, self.policy.predictor
         sources: list[EventSource] = [Ends(jobs)]
         sources += [Blocks(jobs, self._calendar)] if self._series else []
-        sources += [RateChanges(jobs, tracker)] if tracker else []
-        self.engine = Engine(jobs, [*sources, Stops(jobs), self._arrivals, timers], policy, self.system)
+        sources += [RateChanges(jobs, jobs.tracker)] if jobs.tracker else []
+        sources += [Stops(jobs)]
+        if predictor:
+            predictor.begin()
+            sources.append(Predictions(jobs, predictor))
+        running = running_at(log, start) if self.config.workload.start is not None else np.arange(0)
+        self.engine.set_time(float(log["recorded_start"][running[0]]) if len(running) else start)
+        for model in self.models:
+            model.begin(cluster, log, self.config.seed)
+        self.policy.begin(self.system)
+        left = start_running(self.engine, jobs, log, running, cluster, self._capacity) if len(running) else []
+        self._log = log.with_note("were running at workload.start, but find no room and wait", len(left))
         self.engine.set_time(start)
-        with self.blaming_plugins():
-            for model in models:
-                model.begin(cluster, self._log, config.seed)
-            policy.begin(self.system)
+        arriving = ~np.array(jobs.submitted, dtype=bool)
+        leaders = np.where(arriving, leaders_of(log), -1)
+        self._arrivals = Arrivals(jobs, log, np.flatnonzero(arriving & (leaders < 0)), self._capacity, start)
+        self._followers = None
+        if (leaders >= 0).any():
+            feedback = self.config.workload.feedback
+            gap = feedback.session_gap if isinstance(feedback, Feedback) and feedback.keep_time_of_day else math.inf
+            self._followers = Followers(jobs, self._arrivals, log, leaders, self._capacity, gap)
+            sources.append(self._followers)
+        self.engine.sources = [*sources, self._arrivals, timers]
 
     def run(self, until: float = math.inf) -> Assembly:
         """Run every instant before `until`."""
@@ -105,7 +133,7 @@ class Assembly:
         demand = make_demand(job, self.config.cluster, self.config.limits, self._series)
         for reason in demand.rejected:
             raise InputError(f"Job {job['job_id'][0]} can never run: {reason}.")
-        view = job_views(demand.jobs, range(1), self._capacity, len(self._log) + len(self._added))[0]
+        view = job_views(demand.jobs, np.array([len(self._log) + len(self._added)]), self._capacity)[0]
         self._added.append(demand.jobs)
         self._jobs.expect_another()
         self._directory.add(view.index, view.id, view.array)
@@ -120,13 +148,22 @@ class Assembly:
 
     def outcome(self) -> Outcome:
         """What has happened, once every job has ended."""
-        attempts, cluster, jobs = self._jobs.attempts, self.config.cluster, self.with_added(self._log)
+        attempts, cluster, jobs = self._jobs.attempts, self.config.cluster, self._log
+        if self._followers:
+            shift = self._followers.submit_times - jobs["submit"]
+            jobs = jobs.with_columns(
+                **{name: jobs[name] + shift for name in ("eligible", "deadline") if name in jobs.columns}
+            )
+            jobs = jobs.with_columns(submit=self._followers.submit_times)
+        jobs = self.with_added(jobs)
         rejected = self._impossible + self._jobs.rejected
         if not attempts.ends:
             raise _nothing_ran(self.workload, rejected)
         for reason, count in self._jobs.abandoned.items():
             jobs = jobs.with_note(f"were stopped and not run again: {reason}", count)
         columns = attempts.columns(jobs)
+        if self.config.workload.feedback:
+            columns["logged_submit"] = self.with_added(self._log)["submit"][columns["job"]]
         modelled = {name: values for one in self.models for name, values in one.columns(len(attempts.ends)).items()}
         if "cpu_time" in columns and "speed" in modelled:  # the log's is that at speed 1
             columns["cpu_time"] /= modelled["speed"]
@@ -141,27 +178,8 @@ class Assembly:
         )
         return Outcome(schedule, jobs, rejected, tracked is not None)
 
-    @contextmanager
-    def blaming_plugins(self) -> Iterator[None]:
-        """Turn whatever goes wrong within into an error that names the policy, the time and the line at fault."""
-        name, jobs = policy_label(self.config.policy), self._jobs
-        try:
-            yield
-        except (InputError, MemoryError):
-            raise
-        except StallError as stall:
-            queued = [*jobs.waiting.values(), *jobs.held, *(run.job for run in jobs.suspended.values())]
-            first = f", the first being job {min(queued, key=lambda job: job.index).id}" if queued else ""
-            raise PolicyError(
-                f"Policy {name} has stalled at time {jobs.now:.15g}: {stall}. "
-                f"{len(queued)} jobs are still waiting{first}. Its schedule() must start or reject every job."
-            ) from None
-        except (Exception, SystemExit) as error:
-            frame = _frame_at_fault(error, [*layers_of(self.policy), *self.models])
-            raise PolicyError(
-                f"The run under policy {name} failed at time {jobs.now:.15g}: {type(error).__name__}: {error}\n"
-                f"  {frame.filename}, line {frame.lineno}, in {frame.name}: {frame.line}"
-            ) from error
+    def blaming_plugins(self) -> AbstractContextManager[None]:
+        return blaming(policy_label(self.config.policy), [*layers_of(self.policy), *self.models], self._jobs)
 
 
 def _listeners(policy: Policy) -> Listeners:
@@ -183,48 +201,6 @@ def _slots_under_ceiling(cluster: Cluster, ceiling: float) -> int:
     return max(1, math.floor(ceiling * cluster.slot_count + 1e-9))
 
 
-def _nodes_differ(cluster: Cluster, series: list[Series]) -> bool:
-    """Whether it can matter which nodes a job gets."""
-    return (
-        len(cluster.groups) > 1
-        or cluster.shared
-        or cluster.placement != "first_fit"
-        or cluster.load_threshold is not None
-        or any(one.first.node_ids is not None or one.first.users for one in series)
-    )
-
-
-def _simplest_planner(
-    cluster: Cluster, capacity: int, series: list[Series], policy: Policy, tracker: ProgressTracker | None
-) -> Allocator:
-    models = tracker.models if tracker else ()
-    if policy.uses_nodes or _nodes_differ(cluster, series) or any(map(knows_cpu_load, models)):
-        from simulator.planning.nodes.planner import NodePlanner
-
-        return NodePlanner(cluster, capacity, tracker.cpu_load if tracker else lambda: None)
-    if policy.places_jobs or any(model.uses_nodes for model in models):
-        from simulator.planning.numbering import NumberingPlanner
-
-        return NumberingPlanner(cluster, capacity)
-    return CountPlanner(cluster.slot_count, capacity)
-
-
 def _nothing_ran(workload: Workload, rejected: Counter[str]) -> InputError:
     reasons = "; ".join(f"{count:,} {reason}" for reason, count in (Counter(workload.skipped) + rejected).items())
     return InputError(f"No job of {workload.name} can run ({reasons or 'it has none'}). Check the log and the cluster.")
-
-
-def _frame_at_fault(error: BaseException, plugins: Sequence[object]) -> traceback.FrameSummary:
-    """The last line in a plug-in's package, or else in the user's other files, or else anywhere."""
-    frames = traceback.extract_tb(error.__traceback__)
-    packages = [
-        frame.f_globals.get("__name__", "").partition(".")[0] for frame, _ in traceback.walk_tb(error.__traceback__)
-    ]
-    theirs = {type(plugin).__module__.partition(".")[0] for plugin in plugins}
-    suspects = [
-        frame
-        for frame, package in zip(frames, packages, strict=True)
-        if package not in ("simulator", "policies", "workloads", "contextlib")
-        and (package in theirs or "site-packages" not in frame.filename)
-    ]
-    return (suspects or frames)[-1]

@@ -18,19 +18,21 @@ from simulator.cluster.allocations import Allocations
 from simulator.cluster.machine import Cluster, resolve_cluster
 from simulator.config.loading import load_config, with_settings
 from simulator.config.plugins import make_policy, make_slowdowns, policy_label
-from simulator.config.schema import Config, SlurmFiles
+from simulator.config.schema import Config, Feedback, SlurmFiles
 from simulator.core.engine import Progress
 from simulator.core.metric import Metric
 from simulator.core.policy import Policy
+from simulator.core.prediction import Predictor
 from simulator.core.schedule import Schedule
 from simulator.core.slowdown import Slowdown
 from simulator.metrics.audit import audit, audit_nodes
 from simulator.metrics.fidelity import fidelity
-from simulator.metrics.holds import ignored_holds
+from simulator.metrics.holds import ignored_holds, over_time_limit
 from simulator.metrics.sizes import size_warnings
 from simulator.metrics.summary import summarize
 from simulator.metrics.window import Window
 from simulator.runs.assembly import Assembly, Outcome
+from simulator.runs.feedback import feedback_metrics, with_feedback
 from simulator.runs.result import FORMAT_VERSION, Result
 from simulator.runs.sources import read_workload
 from workloads import InputError, Workload
@@ -114,15 +116,20 @@ def prepare(config: Config, workload: Workload | None = None) -> Scenario:
 
         cluster, inferred = with_inferred_outages(cluster, source)
         guesses += inferred
-    jobs = source
-    if config.workload.transforms:
-        from workloads.transforms import apply_transforms
-
-        jobs = apply_transforms(source, config.workload.transforms, config.seed)
+    transform = partial(_transformed, config)
+    jobs = with_feedback(source, transform) if config.workload.feedback and len(source) else transform(source)
     if not len(jobs):
         reasons = "; ".join(f"{count:,} {reason}" for reason, count in jobs.skipped.items())
         raise InputError(f"{jobs.name} has no job left to simulate ({reasons or 'it is empty'}).")
-    return Scenario(replace(config, cluster=cluster, slurm=SlurmFiles(), infer_outages=False), jobs, assumed + guesses)
+    return Scenario(replace(config, cluster=cluster, infer_outages=False), jobs, assumed + guesses)
+
+
+def _transformed(config: Config, workload: Workload) -> Workload:
+    if not config.workload.transforms:
+        return workload
+    from workloads.transforms import apply_transforms
+
+    return apply_transforms(workload, config.workload.transforms, config.seed)
 
 
 def run_scenario(
@@ -150,13 +157,19 @@ def assemble(
 def result_of(scenario: Scenario, assembly: Assembly, given: Workload | None = None) -> Result:
     """Audit and summarize a finished run. `given` is the workload, if it came as an object and not from the config."""
     config, outcome = scenario.config, assembly.outcome()
-    window, workload = measured_window(config, scenario.workload), assembly.with_added(scenario.workload)
+    window, workload = measured_window(config, scenario.workload), assembly.with_added(assembly.workload)
     scenario = replace_fields(scenario, workload=workload)
     schedule = replace_fields(_audited(outcome, workload), window=window)
     summary = _heading(scenario, outcome) | summarize(schedule, window, config.metrics.drain)
+    summary["warnings"] += over_time_limit(outcome.jobs)
     summary["warnings"] += ignored_holds(schedule, outcome.jobs) + size_warnings(workload, outcome.jobs, config.cluster)
     if (against_record := fidelity(schedule, window)) is not None:
         _add_sections(summary, {"fidelity": against_record})
+    if feedback := config.workload.feedback:
+        _add_sections(
+            summary,
+            {"feedback": feedback_metrics(schedule, (Feedback() if feedback is True else feedback).session_gap)},
+        )
     plugins: list[Policy | Slowdown] = [assembly.policy, *assembly.models]
     for plugin in plugins:
         _add_sections(summary, plugin.summarize(schedule))
@@ -169,6 +182,9 @@ def measured_window(config: Config, workload: Workload) -> Window:
     """The config's window on the log's time base."""
     window, zone = config.metrics.window, config.workload.timezone
     start = -inf if window.start is None else resolve_moment(window.start, workload, "metrics.window.start", zone)
+    if window.start is None and config.workload.start is not None:  # before it, the machine's use is not all known
+        opening = resolve_moment(config.workload.start, workload, "workload.start", zone)
+        start = opening if opening <= workload["submit"].max() else start
     end = inf if window.end is None else resolve_moment(window.end, workload, "metrics.window.end", zone)
     if end <= start:
         raise InputError("metrics.window: `end` must come after `start`.")
@@ -209,6 +225,7 @@ def _heading(scenario: Scenario, outcome: Outcome) -> dict[str, Any]:
         "rejected": dict(outcome.rejected),
         "notes": dict(outcome.jobs.notes),
         "assumed": scenario.assumed,
+        "ignored_settings": dict(scenario.config.slurm.ignored),
         "cluster": msgspec.json.decode(msgspec.json.encode(schedule.cluster)),
         "reservations": msgspec.json.decode(msgspec.json.encode(schedule.blocks)),
     }
@@ -230,7 +247,7 @@ def _add_sections(summary: dict[str, Any], sections: Mapping[str, Mapping[str, A
 def _holds_objects(spec: object) -> bool:
     if isinstance(spec, Mapping | list | tuple):
         return any(map(_holds_objects, spec.values() if isinstance(spec, Mapping) else spec))
-    return isinstance(spec, Policy | Slowdown) or callable(spec)
+    return isinstance(spec, Policy | Slowdown | Predictor) or callable(spec)
 
 
 def _spec(value: object) -> object:

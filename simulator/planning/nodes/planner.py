@@ -160,6 +160,13 @@ class NodePlanner:
         self._timeline.release(place, lanes)
         self._profile.give_back(charge, run.limit_end)
 
+    def request_class(self, job: JobView) -> int:
+        size = (job.nodes, job.cores, job.memory > 0 and job.memory, job.gpus, job.exclusive, job.any_nodes)
+        return hash((*size, job.queue, job.features, job.user))
+
+    def expect(self, run: RunView, until: float) -> None:
+        raise RefusalError("this planner cannot move an expected end")
+
     def suspend(self, run: RunView) -> None:
         raise RefusalError("this planner cannot suspend")
 

@@ -1,0 +1,2 @@
+# Compiled for its calls' sake: a policy is a Python class.
+cdef object _WAITING, _HELD

@@ -1,0 +1,5 @@
+cdef class Attempts:
+    cdef readonly list starts, ends, opportunistic
+    cdef readonly dict endings, queues
+
+    cdef void add(self, run, double limit, reason)
