@@ -11,6 +11,8 @@ from workloads._common.units import counted, format_duration
 from workloads.readers import read_trace
 from workloads.readers.describe import describe
 
+_SIZE_LABELS = {"nodes": "Nodes", "cores": "Cores", "gpus": "GPUs, of GPU jobs", "memory": "Memory, MB"}
+
 
 @click.command()
 @click.argument("trace", nargs=-1, required=True)
@@ -48,12 +50,13 @@ def _overview(facts: dict[str, Any]) -> list[tuple[str, str]]:
         ("Queues", _most_common(facts["queues"])),
         ("States", _most_common(facts["states"])),
         ("Columns", ", ".join(facts["columns"])),
+        ("Not used", ", ".join(facts["unused_columns"]) or "nothing"),
     ]
 
 
 def _spreads(facts: dict[str, Any]) -> list[list[str]]:
     sizes = [
-        [name.capitalize(), *(f"{value:,.1f}".removesuffix(".0") for value in spread.values())]
+        [_SIZE_LABELS[name], *(f"{value:,.1f}".removesuffix(".0") for value in spread.values())]
         for name, spread in facts["sizes"].items()
         if spread
     ]

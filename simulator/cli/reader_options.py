@@ -14,7 +14,8 @@ _OPTIONS = (
     click.option(
         "--columns",
         metavar="NAMES",
-        help="For a table with no header, its columns: JobID,Submit,... For other names, pairs: submit=queued_at,...",
+        help="For a table with no header, its columns: JobID,Submit,... For other names, pairs: submit=queued_at,... "
+        "For a column of your own: custom.class=Class.",
     ),
     click.option(
         "--timezone", metavar="ZONE", help="Zone of the log's local times, such as Europe/Oslo. Default: UTC."

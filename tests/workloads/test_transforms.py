@@ -28,6 +28,7 @@ SMALL = Workload.from_columns(
 )
 LARGE = generate({"jobs": 3000}, seed=1)
 ONE_OF_EACH = {
+    "grow": 1.5,
     "window": {"end": "20d"},
     "filter": {"max_size": 64},
     "scale_load": 1.3,
@@ -39,6 +40,7 @@ ONE_OF_EACH = {
     "split": "2h",
     "assign": {"column": "priority", "between": [0, 9]},
     "defaults": {"memory_per_node": "2GB"},
+    "submit_limits": {"partitions": {"p": {"default": True, "max_time": "2h"}}},
     "flex": 0.5,
     "flex_backlog": 20,
 }

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from tests.workloads.readers.samples import LOGS
 from workloads import InputError, Workload
 from workloads.generators import generate
 from workloads.readers import read_trace
@@ -149,12 +150,41 @@ def test_the_anonymous_file_does_not_depend_on_the_names(schedsim):
         **{name: [text and text[::-1] + "!" for text in FULL[name]] for name in ("user", "account", "name")},
         reservation=["", "other", ""],
         part_of=["p", "p", ""],
+        follows=[{"900_1": "c", "900_2": "b"}.get(job, job) for job in FULL["follows"]],
     )
     for name, jobs in (("one", FULL), ("two", renamed)):
         write_trace(jobs, Path(f"{name}.csv"))
         schedsim("convert", f"{name}.csv", f"{name}.csv.gz", "--anonymize")
     assert Path("one.csv.gz").read_bytes() == Path("two.csv.gz").read_bytes()
     assert b"user2" in gzip.decompress(Path("one.csv.gz").read_bytes())
+
+
+def test_anonymize_leaves_no_name(schedsim):
+    names = ("user", "account", "name", "queue", "qos", "features", "recorded_state", "recorded_hosts", "array")
+    names += ("depends", "reservation", "cluster", "rejection", "required_nodes", "licenses", "custom.note")
+    jobs = FULL.with_columns(**{name: ["jsmith", "cancelled_by_jsmith", "jsmithlab:1"] for name in names})
+    write_trace(jobs, Path("in.csv"))
+    for log in ("in.csv", LOGS / "name-in-state.csv"):
+        for out in ("out.swf", "out.csv"):
+            schedsim("convert", log, out, "--anonymize")
+            assert "smith" not in Path(out).read_text()
+    assert read_trace("out.csv")["recorded_state"].tolist() == ["cancelled", "other"]
+
+
+def test_anonymize_keeps_arrays_and_hosts_consistent():
+    jobs = anonymize(FULL.with_columns(depends=["", "", "afterok:900"]))
+    assert (jobs["array"].tolist(), jobs["depends"][2]) == (["array1", "array1", ""], "afterok:array1")
+    assert (jobs["recorded_hosts"][0], jobs["required_nodes"][0]) == ("host[1-2]", "host[1-2]")
+
+
+def test_convert_and_generate_lose_no_log(schedsim):
+    for seed, name in enumerate(["a.swf", "b.swf"]):
+        schedsim("generate", name, "--jobs", 5, "--seed", seed)
+    Path("mine.swf").write_text("my own")
+    before = {path.read_bytes() for path in Path().iterdir()}
+    schedsim("convert", "a.swf", "b.swf")
+    schedsim("generate", "mine.swf", "--jobs", 5)
+    assert before <= {path.read_bytes() for path in Path().iterdir()}
 
 
 def test_convert_joins_files_and_counts_what_it_skips(schedsim):

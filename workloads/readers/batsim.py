@@ -1,6 +1,7 @@
 """Batsim's JSON workloads. Only a delay profile states a run time; the others depend on a simulated platform."""
 
 import math
+import re
 
 import msgspec
 import numpy as np
@@ -52,5 +53,9 @@ def read(source: Source, options: Options) -> Log:
         "user": np.array([str(job.user) for job in jobs], dtype=object),
     }
     log = Log("batsim", columns, machine_nodes=max(0, document.nb_res))
+    # Only the start of the file is searched, as a workload's jobs have the same keys.
+    first_job = re.search(r'"jobs"\s*:\s*\[\s*\{([^{}]*)', source.head)
+    keys = re.findall(r'"(\w+)"\s*:', first_job[1] if first_job else "")
+    log.unused = [key for key in keys if key not in _Job.__struct_fields__]
     log.leave_out("profile is not a delay", ~is_delay)
     return log

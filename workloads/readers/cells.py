@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from workloads._common.csv_text import unguard_text
-from workloads._common.units import parse_duration, parse_memory
+from workloads._common.units import HOUR, MINUTE, parse_duration, parse_memory
 from workloads.errors import InputError
 from workloads.readers.delimited import Row
 from workloads.readers.fields import Choice
@@ -30,10 +30,12 @@ _FLAGS = {"true": 1, "yes": 1, "y": 1, "t": 1, "1": 1, "1.0": 1, "false": 0, "no
 _STATES = {"pass": "completed", "done": "completed", "complete": "completed", "canceled": "cancelled"}
 _STATES |= {"out_of_me": "out_of_memory", "oom": "out_of_memory", "cd": "completed", "ca": "cancelled", "f": "failed"}
 _STATES |= {"to": "timeout", "pd": "pending", "r": "running", "rq": "requeued", "nf": "node_fail"}
+_WITH_UNIT = re.compile(r"(.{1,40}?)\s*([A-Za-z]{1,3})")
 _WORD = re.compile(r"[a-z_]*")
 _WHOLE_FLOAT = re.compile(r"\d+[.,]0{1,2}")
 _CLOCK = re.compile(r"(?:(\d{1,9})(?:-| days?,? \+?))?(?:(\d{1,9}):)?(\d{1,9}):(\d\d(?:[.,]\d+)?)")
 _PLAIN_DATES = re.compile(r"(?:(?:(?:19|2\d)\d\d-\d\d-\d\d[T ]\d\d:\d\d:\d\d|NaT|)\n)*+", re.ASCII)
+_ROUNDED_EPOCH = re.compile(r"\s*\d[.,]\d{1,5}[eE]\+?0?9\s*")
 _EPOCH = datetime(1970, 1, 1)
 _EPOCH_UTC = _EPOCH.replace(tzinfo=UTC)
 
@@ -55,6 +57,8 @@ class Cells:
         self.exact = exact
         self.spelling = spelling or Spelling()
         self.restore_text: Callable[[str], str] = unguard_text if guarded else str
+        self.short_clocks: dict[str, str] = {}
+        """By header, a cell such as 2:30 that was read as minutes and seconds."""
 
     def collect(self, where: str, chosen: Mapping[str, Choice], rows: Iterable[Row]) -> Fields:
         """Parse rows in batches, so that their text is never held all at once. `where` precedes a row's number."""
@@ -63,13 +67,21 @@ class Cells:
         while batch := list(islice(remaining, _ROWS_AT_ONCE)):
             numbers, cells = zip(*batch, strict=True)
             for field, choice in chosen.items():
-                batches[field].append(self.column(choice, list(map(itemgetter(choice.place), cells)), where, numbers))
+                texts, *twins = (list(map(itemgetter(place), cells)) for place in (choice.place, *choice.twins))
+                for twin in twins:
+                    check_twins(choice, texts, twin, where, numbers)
+                batches[field].append(self.column(choice, texts, where, numbers))
         return {field: np.concatenate(batches.pop(field)) for field in chosen if batches[field]}
 
     def column(self, choice: Choice, cells: list[str], where: str, numbers: Sequence[int]) -> Column:
         """Parse one column, each distinct cell once. `numbers` are the cells' lines or rows."""
         if choice.kind == "time" and (times := _plain_dates(cells)) is not None:
             return times
+        if choice.kind == "time" and sum(map(bool, map(_ROUNDED_EPOCH.fullmatch, cells))) > max(1, len(cells) / 2):
+            raise InputError(
+                f"{where} {numbers[0]}, {choice.header}: a spreadsheet has rounded the times to the like of "
+                f"{cells[0][:20]!r}. Format the column as whole numbers, and save it again."
+            )
         parse, kind = self._parser(choice)
         codes = {cell: code for code, cell in enumerate(dict.fromkeys(cells))}
         values = []
@@ -88,10 +100,11 @@ class Cells:
     def _parser(self, choice: Choice) -> tuple[Callable[[str], Any], type]:
         parsers: dict[str, tuple[Callable[[str], Any], type]] = {
             "id": (self._text, object),
+            "text": (self._text, object),
             "label": (self._label, object),
             "state": (self._label if self.exact else _state, object),
             "time": (partial(self._time, unit=choice.unit or 1), float),
-            "duration": (partial(self._duration, unit=choice.unit or 1), float),
+            "duration": (partial(self._duration, choice=choice), float),
             "memory": (partial(self._memory, unit=choice.unit or 1), float),
             "count": (self._count, float),
             "number": (self._number, float),
@@ -124,24 +137,32 @@ class Cells:
         return count
 
     def _memory(self, cell: str, unit: float) -> float:
-        if cell.rstrip()[-1:].isalpha() and not _is_unknown(cell):
-            return parse_memory(cell[:40].replace(",", "."))
+        if (sized := _WITH_UNIT.fullmatch(cell.strip())) and not _is_unknown(cell):
+            return self._number(sized[1]) * parse_memory(f"1{sized[2]}")
         return self._number(cell) * unit
 
-    def _duration(self, cell: str, unit: float) -> float:
+    def _duration(self, cell: str, choice: Choice) -> float:
         text = cell.strip()
         if clock := _CLOCK.fullmatch(text):
             days, hours, minutes, seconds = clock.groups()
             if hours is None and days:  # Slurm's days-hours:minutes
                 hours, minutes, seconds = minutes, seconds[:2], "0"
-            if hours is None and not self.slurm and seconds.isdigit():
-                raise InputError(f"{text!r} could be hours:minutes or minutes:seconds. Write it like 01:30:00.")
+            if hours is None and choice.unit in (MINUTE, HOUR):  # the unit is that of its first part
+                return (int(minutes) + float(seconds.replace(",", ".")) / 60) * choice.unit
+            if hours is None and seconds.isdigit():
+                if not self.slurm:
+                    raise InputError(
+                        f"{text!r} could be hours:minutes or minutes:seconds. Write it like 01:30:00, "
+                        f"or give the unit of its first part: --columns NAME={choice.header}:h (or :min)."
+                    )
+                if text != "0:00":
+                    self.short_clocks[choice.header] = min(self.short_clocks.get(choice.header, text), text, key=len)
             return (
                 int(days or 0) * 86400 + int(hours or 0) * 3600 + int(minutes) * 60 + float(seconds.replace(",", "."))
             )
         if text[-1:].isalpha() and not _is_unknown(text):
-            return parse_duration(text[:40])
-        return self._number(text) * unit
+            return parse_duration(text[:40].replace(",", "."))
+        return self._number(text) * (choice.unit or 1)
 
     def _time(self, cell: str, unit: float) -> tuple[float, bool]:
         """Seconds, and whether they are on a local clock."""
@@ -163,6 +184,23 @@ class Cells:
         if seconds > LATEST_TIME:
             raise InputError(f"{text[:40]!r} is too large for seconds. For milliseconds, use --columns submit=NAME:ms.")
         return seconds, False
+
+
+def cell_text(value: object) -> str:
+    """A value from JSON or a DataFrame, as a cell of text. A list of hosts or dependencies gets commas."""
+    if isinstance(value, list | tuple | np.ndarray):
+        return ",".join(map(str, value))
+    return "" if value is None else str(value)
+
+
+def check_twins(choice: Choice, cells: list[str], twin: list[str], where: str, numbers: Sequence[int]) -> None:
+    """Refuse a column that comes twice with different cells."""
+    for number, one, other in zip(numbers, cells, twin, strict=True):
+        if one.strip() != other.strip():
+            raise InputError(
+                f"{where} {number}: the column {choice.header} comes twice, with {one[:40]!r} and {other[:40]!r}. "
+                "Remove or rename one of them."
+            )
 
 
 def _plain_dates(cells: list[str]) -> Column | None:
@@ -190,5 +228,5 @@ def _flag(cell: str) -> bool:
 
 
 def _state(cell: str) -> str:
-    word = _WORD.findall(cell.strip().lower())[0]
+    word = _WORD.findall(cell.strip().lower())[0].partition("_by_")[0]
     return "" if word in _NOT_KNOWN else sys.intern(_STATES.get(word, word))

@@ -63,6 +63,8 @@ def csv_rows(source: Source, delimiter: str, *, trim: bool) -> Iterator[Row]:
 
 def split_line(line: str, delimiter: str) -> list[str]:
     """The cells of one line, which may be quoted."""
+    if len(delimiter) > 1:
+        return line.split(delimiter)
     try:
         return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
     except csv.Error:

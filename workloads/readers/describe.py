@@ -29,7 +29,7 @@ def describe(workload: Workload) -> dict[str, Any]:
             size: (size in workload.columns and recorded_peak(workload, size)) or None for size in _SIZES
         },
         "recorded_mean_wait": float(waits.mean()) if len(waits) else None,
-        "sizes": {size: _spread(workload[size][workload[size] > 0]) for size in _SIZES},
+        "sizes": {size: _spread(workload[size][workload[size] > 0]) for size in (*_SIZES, "gpus", "memory")},
         "run": _spread(workload["run"]),
         "limit": _spread(workload["limit"][workload["limit"] > 0]),
         "past_limit": int(np.count_nonzero(workload["run"] > workload["limit"])),
@@ -38,6 +38,7 @@ def describe(workload: Workload) -> dict[str, Any]:
         "queues": _counts(workload["queue"]),
         "states": _counts(workload["recorded_state"]),
         "columns": list(workload.columns),
+        "unused_columns": list(workload.unused_columns),
     }
 
 

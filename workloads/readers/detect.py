@@ -9,7 +9,15 @@ _SIGNS = {
     "pbs": r"\d\d/\d\d/\d{4} \d\d:\d\d:\d\d(?:\.\d+)?;[A-Za-z];",
     "lsf": r'"[A-Z_0-9]+" "[0-9.]+" \d+ ',
     "jobcomp": r"JobId=\S+ .*\bJobState=",
+    "gridengine": r"(?:[^:]*+:){5}\d++:[^:]*+:-?\d++:(?:\d++:){5}",
+    "htcondor": r"(?i:ClusterId|QDate|ProcId) = \d+\s*$",
     "swf": rf"(?:{_NUMBER}[ \t]++){{17}}{_NUMBER}|;[ \t]*(?i:Version|MaxProcs|MaxNodes|UnixStartTime)[ \t]*:",
+}
+_JSON_SIGNS = {
+    "batsim": r'"(?:nb_res|profiles)"\s*:|^\{(?s:.*)"subtime"\s*:',
+    "htcondor": r'"(?i:QDate)"\s*:',
+    "gridengine": r'^\{.*"job_number"\s*:.*"(?:exit_status|usage)"\s*:',
+    "sacct-json": r'"(?:time|meta)"\s*:\s*\{',
 }
 _FIRST_SIGN = re.compile(r"[ \t]*+(?:" + "|".join(f"(?P<{name}>{sign})" for name, sign in _SIGNS.items()) + ")")
 _SWF_ROW = re.compile(rf"[ \t]*+(?:{_NUMBER}[ \t]++){{17}}")
@@ -20,8 +28,8 @@ def detect_format(source: Source) -> str:
     if source.magic.startswith(b"PAR1"):
         return "parquet"
     head = source.head.lstrip()
-    if re.match(r'\{\s*["}]', head):
-        return "batsim" if re.search(r'"(nb_res|subtime|profiles)"\s*:', head) else "sacct-json"
+    if re.match(r'(?:\[\s*)?\{\s*["}]|\[\s*\]', head):
+        return next((name for name, sign in _JSON_SIGNS.items() if re.search(sign, head)), "json")
     first_row = True
     for line in head.split("\n", 1000)[:1000]:
         if sign := _FIRST_SIGN.match(line):

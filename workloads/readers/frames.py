@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from workloads.errors import InputError
-from workloads.readers.cells import Cells
-from workloads.readers.fields import Choice, choose_columns, is_sacct, require_fields
-from workloads.readers.log import LATEST_TIME, Log, Options, naming
-from workloads.readers.records import build_log, check_units
+from workloads.readers.cells import Cells, cell_text, check_twins
+from workloads.readers.fields import Choice, is_own, is_sacct
+from workloads.readers.log import LATEST_TIME, Log, Options
 from workloads.readers.source import MAX_TEXT, Source
-from workloads.table import UNKNOWN, Column
+from workloads.readers.tables import read_table
+from workloads.table import Column
 
 MAX_ROWS = 50_000_000
 
@@ -44,28 +44,21 @@ def read_frame(frame: object, options: Options) -> Log:
 
 
 def _read(frame: pd.DataFrame, options: Options, origin: str, format: str) -> Log:
-    mapping = options.columns if isinstance(options.columns, Mapping) else None
-    header = [str(name) for name in (frame.columns if mapping or not options.columns else options.columns)]
-    slurm = is_sacct(header)
-    exact = not mapping and all(name in UNKNOWN for name in header)
-    with naming(origin):
-        if len(header) != frame.shape[1]:
-            raise InputError(f"it has {frame.shape[1]} columns, but {len(header)} are named. Name every column.")
-        chosen = choose_columns(header, mapping)
-        require_fields(chosen, header)
-    cells = Cells(slurm=slurm, exact=exact, guarded=False)
+    named = options.columns if options.columns and not options.mapping else frame.columns
+    header = [str(name) for name in named]
+    if len(header) != frame.shape[1]:
+        raise InputError(f"{origin}: it has {frame.shape[1]} columns, but {len(header)} are named. Name every column.")
+    cells = Cells(slurm=is_sacct(header), exact=is_own(header) and not options.renames, guarded=False)
 
-    def parse() -> dict[str, Column]:
-        return {name: _column(frame.iloc[:, choice.place], choice, cells, origin) for name, choice in chosen.items()}
+    def parse(chosen: Mapping[str, Choice]) -> dict[str, Column]:
+        for choice in chosen.values():
+            for twin in choice.twins:
+                one, other = (_texts(frame.iloc[:, place]) for place in (choice.place, twin))
+                check_twins(choice, one, other, f"{origin}, row", range(1, len(frame) + 1))
+        columns = chosen.items() if len(frame) else ()
+        return {name: _column(frame.iloc[:, choice.place], choice, cells, origin) for name, choice in columns}
 
-    fields = parse() if len(frame) else {}
-    if cells.spelling.needs_second_pass():
-        fields = parse()
-    with naming(origin):
-        log = build_log(format, fields, options, slurm=slurm, exact=exact)
-        if not exact:
-            check_units(log, chosen)
-    return log
+    return read_table(format, origin, header, parse, options, cells)
 
 
 def _column(series: Any, choice: Choice, cells: Cells, origin: str) -> Column:
@@ -82,8 +75,12 @@ def _column(series: Any, choice: Choice, cells: Cells, origin: str) -> Column:
         if choice.kind == "time" and np.any(numbers > LATEST_TIME):
             raise InputError(f"{origin}: {choice.header} is too large for seconds. Give its unit, as in NAME:ms.")
         return np.column_stack([numbers, np.zeros(len(numbers))]) if choice.kind == "time" else numbers
-    texts = [
-        "" if missing else str(value).removesuffix(".0" if kind == "f" else "")
+    return cells.column(choice, _texts(series), f"{origin}, row", range(1, len(series) + 1))
+
+
+def _texts(series: Any) -> list[str]:
+    suffix = ".0" if series.dtype.kind == "f" else ""
+    return [
+        "" if missing else cell_text(value).removesuffix(suffix)
         for value, missing in zip(series.tolist(), series.isna().tolist(), strict=True)
     ]
-    return cells.column(choice, texts, f"{origin}, row", range(1, len(texts) + 1))

@@ -8,15 +8,25 @@ from itertools import dropwhile
 
 from workloads.errors import InputError
 from workloads.readers.delimited import DELIMITERS, Row, csv_rows, split_line, without_empty_tail
-from workloads.readers.fields import is_known, is_sacct, plain_name, units_in, without_unit
-from workloads.readers.sacct_rows import RowMender
+from workloads.readers.fields import is_known, is_own, is_sacct, plain_name, units_in, without_unit
+from workloads.readers.sacct_rows import RowMender, skip_messages
 from workloads.readers.source import Source
-from workloads.table import UNKNOWN
 
 _SPACES = " "
+_RARE_DELIMITERS = "\x1f^~@#!"
 _TITLE_LINES = 100
 _TOTALS = re.compile(r"(?:grand )?(?:totals?|sum):?", re.IGNORECASE)
+_BETWEEN_NAMES = re.compile(r"(?<=\w)[^\w]{1,8}(?=[A-Za-z])")
 _RULE = re.compile(r" *-+(?: +-+)+ *")
+_OTHER_FILES = {
+    r"(?m)^={20,}\nqname\s": "the output of qacct. Name the file that it reads: $SGE_ROOT/default/common/accounting",
+    r"(?m)^\d+:(?:acct|new_job|job_log|host|queue):": "Grid Engine's reporting file. Name its accounting file",
+    r"(?m)^\d{3} \(\d+\.\d+\.\d+\) ": "an HTCondor event log. Export the jobs with condor_history -long",
+    r"OWNER\s+SUBMITTED\s+RUN_TIME": "HTCondor's short listing. Export the jobs with condor_history -long",
+    r"(?m)^Job Id: \d": "the output of qstat. Name the files in server_priv/accounting",
+    r"(?mi)^(?:NodeName|PartitionName)\s*=": "a Slurm configuration, not a log. Give it with --slurm-conf",
+    r"\Asacct: (?:error|fatal)": "an error message of sacct's, with no jobs. Run the export again",
+}
 
 
 @dataclass
@@ -50,13 +60,14 @@ class Layout:
         if self.spans:
             return self._fixed_width_rows()
         if self.delimiter == _SPACES:
-            return ((number, line.split()) for number, line in self.source.lines())
-        if self.delimiter == "|" and is_sacct(self.header) and not self.quoted:
-            return ((number, line.split("|")) for number, line in self.source.lines() if line.strip("| "))
+            return skip_messages(((number, line.split()) for number, line in self.source.lines()), self.notes)
+        if len(self.delimiter) > 1 or (self.delimiter not in ",;\t" and is_sacct(self.header) and not self.quoted):
+            blank = f"{self.delimiter} "
+            return ((number, line.split(self.delimiter)) for number, line in self.source.lines() if line.strip(blank))
         return csv_rows(self.source, self.delimiter, trim=not self.exact)
 
     def _fixed_width_rows(self) -> Iterator[Row]:
-        for number, line in self.source.lines():
+        for number, (line,) in skip_messages(((number, [line]) for number, line in self.source.lines()), self.notes):
             if _RULE.fullmatch(line):
                 continue
             cells = (not line.isascii() and self._cut_by_bytes(line)) or self._cut(line) or line.split()
@@ -125,15 +136,18 @@ def find_layout(source: Source, columns: Sequence[str] | Mapping[str, str] | Non
     mapped = {plain_name(without_unit(str(name))) for name in theirs} - {""}
     best, layout = 1, None
     for number, line in enumerate(lines, 1):
-        for delimiter in (*DELIMITERS, _SPACES):
+        others = _other_delimiters(line) if not (layout and is_sacct(layout.header)) else []
+        for delimiter in (*DELIMITERS, _SPACES, *others):
             header = [name.strip() for name in (line.split() if delimiter == _SPACES else split_line(line, delimiter))]
             known = len({name for name in header[:2000] if is_known(name) or plain_name(name) in mapped})
             # A sentence can hold two column names, but hardly consists of them.
-            if known > best and (delimiter != _SPACES or ("," not in line and known > len(header) / 3)):
+            # A single | cuts a header at || into as many known names.
+            is_better = known > best or (known == best and delimiter in others and is_sacct(header))
+            if is_better and (delimiter != _SPACES or ("," not in line and known > len(header) / 3)):
                 best, layout = known, Layout(source, header, delimiter, number, quoted='"' in line)
     if layout is None:
         raise _unrecognised(source, lines)
-    layout.exact = all(name in UNKNOWN for name in lines[layout.header_line - 1].split(","))
+    layout.exact = is_own(lines[layout.header_line - 1].split(","))
     following = lines[layout.header_line : layout.header_line + 1]
     if layout.delimiter == _SPACES and following and _RULE.fullmatch(following[0]):
         layout.spans = [slice(*dashes.span()) for dashes in re.finditer("-+", following[0])]
@@ -145,9 +159,15 @@ def find_layout(source: Source, columns: Sequence[str] | Mapping[str, str] | Non
     return layout
 
 
+def _other_delimiters(line: str) -> list[str]:
+    """What stands most often between a line's words: sacct's --delimiter may be any text."""
+    between = Counter(_BETWEEN_NAMES.findall(line[:2000])).most_common(1)
+    return [text for text, _ in between if text.strip(" \t") not in ("", *DELIMITERS) and '"' not in text]
+
+
 def _without_header(source: Source, lines: list[str], names: list[str]) -> Layout:
     lines = [line for line in lines if line.strip()]
-    for delimiter in (*DELIMITERS, _SPACES):
+    for delimiter in (*DELIMITERS, *_RARE_DELIMITERS, _SPACES):
         rows = [line.split(None if delimiter == _SPACES else delimiter) for line in lines]
         if len(names) > 1 and any(len(cells) >= len(names) for cells in rows):
             trailing = sum(len(cells) == len(names) + 1 and not cells[-1] for cells in rows) > len(rows) / 2  # sacct -p
@@ -158,6 +178,9 @@ def _without_header(source: Source, lines: list[str], names: list[str]) -> Layou
 
 def _unrecognised(source: Source, lines: list[str]) -> InputError:
     first = next((line.strip() for line in lines if line.strip()), "")
+    for sign, advice in _OTHER_FILES.items():
+        if re.search(sign, source.head[:4000]):
+            return InputError(f"{source} is {advice}.")
     if any(len(split_line(first, delimiter)) >= 3 for delimiter in DELIMITERS):
         return InputError(
             f"{source} is a table with no header that names a job's fields. If it has no header, name its columns: "
@@ -165,6 +188,6 @@ def _unrecognised(source: Source, lines: list[str]) -> InputError:
             f"It begins: {first[:120]!r}"
         )
     return InputError(
-        f"{source} is not a job log in a known format: SWF, sacct, jobcomp, PBS, LSF, Batsim, CSV or Parquet. "
-        f"It begins: {first[:80]!r}"
+        f"{source} is not a job log in a known format: SWF, sacct, jobcomp, PBS, LSF, Grid Engine, HTCondor, "
+        f"Batsim, CSV, JSON or Parquet. It begins: {first[:80]!r}"
     )

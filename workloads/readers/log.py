@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from workloads.errors import InputError
-from workloads.table import UNKNOWN, Column, Workload, unknown_column
+from workloads.table import CUSTOM, UNKNOWN, Column, Workload, unknown_column
 
 LATEST_TIME = 1e11
 """Seconds: 3,000 years. A larger time is in another unit, or a mistake."""
@@ -24,6 +24,16 @@ class Options:
     columns: Sequence[str] | Mapping[str, str] | None = None
     timezone: str | None = None
 
+    @property
+    def mapping(self) -> Mapping[str, str]:
+        """Our columns and the table's, if `columns` pairs them."""
+        return self.columns if isinstance(self.columns, Mapping) else {}
+
+    @property
+    def renames(self) -> bool:
+        """Whether the mapping does more than add the user's own columns."""
+        return not all(str(name).startswith(CUSTOM) for name in self.mapping)
+
 
 @dataclass
 class Log:
@@ -36,6 +46,8 @@ class Log:
     from_slurm: bool = False
     origin: float = 0.0
     """The epoch time from which its times count, if it states one."""
+    unused: list[str] = field(default_factory=list)
+    """The columns, or resources, that were not read."""
 
     def __len__(self) -> int:
         return len(self.columns["submit"])
@@ -66,6 +78,11 @@ class Log:
         for name in self.columns:  # one at a time, to hold no second copy of a large log
             self.columns[name] = self.columns[name][rows]
 
+    def drop_working_columns(self) -> None:
+        """Remove the columns that only served to work out others."""
+        kept = (*UNKNOWN, "left_out", "raw_id")
+        self.columns = {name: self[name] for name in self.columns if name in kept or name.startswith(CUSTOM)}
+
     def drop_left_out(self) -> dict[str, int]:
         """Remove the skipped rows, and count them by reason."""
         if "left_out" not in self.columns:
@@ -84,11 +101,12 @@ class Log:
             self.columns["limit"] = np.where(endless, np.nan, self["limit"])
         known = {name: self.columns[name] for name in UNKNOWN if name in self.columns and self._has_values(name)}
         return Workload.from_columns(
-            known,
+            known | {name: values for name, values in self.columns.items() if name.startswith(CUSTOM)},
             format=self.format,
             machine_nodes=self.machine_nodes,
             machine_cores=self.machine_cores,
             notes=dict(+self.notes),
+            unused_columns=tuple(dict.fromkeys(self.unused)),
             **details,
         )
 

@@ -10,14 +10,14 @@ from workloads._common.dates import find_zone, local_to_epoch
 from workloads._common.units import DAY, HOUR
 from workloads.errors import InputError
 from workloads.readers.cells import Cells, Fields
-from workloads.readers.fields import Choice, choose_columns, kind_of
+from workloads.readers.fields import PER_UNIT, Choice, choose_columns, kind_of
 from workloads.readers.log import Log, Options, naming
 from workloads.readers.slurm import resources
 from workloads.readers.slurm.jobs import apply_slurm_rules, fold_steps
 from workloads.readers.source import Source
-from workloads.table import UNKNOWN, Column
+from workloads.table import Column
 
-_SPREADSHEET_DAYS = (25_000, 60_000)  # 1968 to 2064
+_WHOLE_FLOAT = re.compile(r"\d+[.,]0+|")
 
 
 def read_records(
@@ -29,7 +29,10 @@ def read_records(
 ) -> Log:
     """The jobs of a format with fixed fields, from numbered records whose keys are the same known column names."""
     first = list(islice(records, 1))
-    chosen = choose_columns(list(first[0][1]) if first else [])
+    header = list(first[0][1]) if first else []
+    chosen = choose_columns(header)
+    if "left_out" in header:
+        chosen["left_out"] = Choice(header.index("left_out"), "left_out", "label")
     rows = ((number, list(record.values())) for number, record in chain(first, records))
     cells = Cells(slurm=True, guarded=False)
     fields = cells.collect(f"{source}, {counted_in}", chosen, rows)
@@ -50,34 +53,14 @@ def build_log(format: str, fields: Fields, options: Options, *, slurm: bool = Fa
     _settle_times(log, options.timezone, zero_is_never=not exact)
     if slurm:
         apply_slurm_rules(log)
-    elif not exact and log.columns.keys() & resources.COLUMNS:
+    elif log.columns.keys() & resources.COLUMNS and (not exact or any("gpu" in gres for gres in set(log["gres"]))):
         resources.read_resources(log)
-    _tidy_ids(log)
+    if format != "htcondor":  # whose 12.0 is a cluster and a process
+        _tidy_ids(log)
     if not exact:
         _settle_sizes(log)
         _settle_states(log)
-    log.columns = {name: values for name, values in log.columns.items() if name in (*UNKNOWN, "left_out", "raw_id")}
     return log
-
-
-def check_units(log: Log, chosen: Mapping[str, Choice]) -> None:
-    """Refuse numbers that are plainly not the seconds which they were taken for."""
-    limit, submit = chosen.get("limit"), chosen["submit"]
-    if limit and limit.unit is None and limit.header != "limit":
-        limited = log["limit"] > 0
-        far_over = log["run"][limited] > 5 * log["limit"][limited]
-        if np.count_nonzero(far_over) > max(2, len(far_over) / 3):
-            raise InputError(
-                f"many jobs run over five times their {limit.header}, so it is hardly in seconds. "
-                f"State its unit: --columns limit={limit.header}:min (or :h, :s)."
-            )
-    times = log["submit"][log["submit"] >= 0]
-    like_days = len(times) > 1 and _SPREADSHEET_DAYS[0] < times.min() and times.max() < _SPREADSHEET_DAYS[1]
-    if like_days and submit.unit is None and np.ptp(times) < 4000 and np.mean(times % 1 > 0) > 0.5:
-        raise InputError(
-            f"{submit.header} looks like a spreadsheet's day numbers. Format them as dates, and save again. "
-            f"If they are seconds, say so: --columns submit={submit.header}:s."
-        )
 
 
 def _settle_times(log: Log, timezone: str | None, *, zero_is_never: bool) -> None:
@@ -109,6 +92,10 @@ def _derive_start_and_run(log: Log) -> None:
     started = log["recorded_start"] >= 0
     if "end" in log.columns:
         span = np.where(started, log["end"] - log["recorded_start"], np.nan)
+        if "suspended" in log.columns and not log.from_slurm:
+            paused = (log["suspended"] > 0) & (span > 0) & ~(log["run"] >= 0)
+            log.note("time suspended, left out of the run time", paused)
+            span = np.where(paused, np.maximum(span - log["suspended"], 0), span)
         log.columns["run"] = np.where(log["run"] >= 0, log["run"], span)
     log.note("recorded start is before the submit time", started & (log["recorded_start"] < log["submit"]))
 
@@ -134,8 +121,8 @@ def _tidy_ids(log: Log) -> None:
     ids = log.columns.get("job_id")
     if ids is None:
         return
-    if all(re.fullmatch(r"\d+\.0+|", item) for item in ids):  # numbers that went through pandas
-        ids = log.columns["job_id"] = np.array([item.partition(".")[0] for item in ids], dtype=object)
+    if all(map(_WHOLE_FLOAT.fullmatch, ids)):  # numbers that went through pandas
+        ids = log.columns["job_id"] = np.array([item.rstrip("0")[:-1] for item in ids], dtype=object)
     missing = np.flatnonzero(ids == "")
     ids[missing] = [f"row{row + 1}" for row in missing.tolist()]
     log.note("no job id: named after the row", missing >= 0)
@@ -147,6 +134,11 @@ def _settle_sizes(log: Log) -> None:
             missing = ~(log[size] > 0) & (requested > 0)
             log.note(f"{size} taken from the request", missing & (log["left_out"] == ""))
             log.columns[size] = np.where(missing, requested, log[size])
+    for name, (total, size) in PER_UNIT.items():
+        if name in log.columns:
+            missing = ~(log[total] > 0) & (log[name] > 0)
+            log.note(f"{name} not read, as the job's {size} are not known", missing & ~(log[size] > 0))
+            log.columns[total] = np.where(missing & (log[size] > 0), log[name] * log[size], log[total])
 
 
 def _settle_states(log: Log) -> None:
@@ -154,7 +146,7 @@ def _settle_states(log: Log) -> None:
     if "recorded_start" in log.columns:
         no_start = ~(log["recorded_start"] >= 0)
         # A table with no start at all says nothing by leaving one out.
-        if not no_start.all() or log.format not in ("csv", "parquet", "dataframe"):
+        if not no_start.all() or log.format not in ("csv", "json", "parquet", "dataframe"):
             log.leave_out("never started", no_start & ~(log["run"] > 0))
     log.leave_out("never started", (state == "pending") & ~(log["run"] > 0))
     running = ((state == "running") | (state == "suspended")) & (log["left_out"] == "")

@@ -7,6 +7,7 @@ from workloads.errors import InputError
 
 _SPACERS = str.maketrans({"\N{MINUS SIGN}": "-", "\N{RIGHT SINGLE QUOTATION MARK}": " ", "'": " "})
 _SPACED = re.compile(r"[+-]?\d{1,3}(?:\s\d{3})+(?:[.,]\d*)?")
+_SHORT_DATE = re.compile(r"\s*(\d\d)([/-])(\d\d)\2(\d\d)(?![\d/-])")
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _BY_DECIMAL_MARK = {
     decimal: re.compile(
@@ -25,8 +26,9 @@ class Spelling:
         self.decimal_marks: set[str] = set()
         self.day_first: bool | None = None
         self.doubts: dict[str, str] = {}
-        """The first cell that was guessed at, by kind: "number" or "date"."""
+        """The first cell that was guessed at, by kind: "number", "date" or "year"."""
         self.doubt_places: dict[str, str] = {}
+        self._short_dates: set[tuple[int, int, int]] = set()
 
     def number(self, text: str) -> float:
         """Parse a number with either decimal mark and any grouping."""
@@ -57,6 +59,9 @@ class Spelling:
 
     def date(self, text: str) -> Reading:
         """Parse a date, in the order of day and month that the file has shown so far."""
+        if short := _SHORT_DATE.match(text):
+            self._short_dates.add((int(short[1]), int(short[3]), int(short[4])))
+            self.doubts.setdefault("year", text)
         found = readings(text)
         if len(found) == 2:
             if self.day_first is None:
@@ -75,6 +80,10 @@ class Spelling:
 
     def needs_second_pass(self) -> bool:
         """Whether cells were guessed at that can now be read for sure. If they still cannot, that is an error."""
+        if "year" in self.doubts:
+            if self._year_could_be_first():
+                raise self._ambiguous("year", "the year or the day could come first. Write dates like 2024-01-31")
+            del self.doubts["year"]
         if "date" in self.doubts and self.day_first is None:
             raise self._ambiguous("date", "the day or the month could come first. Write dates like 2024-01-31 08:00:00")
         if "number" in self.doubts and len(self.decimal_marks) != 1:
@@ -82,6 +91,11 @@ class Spelling:
                 "number", "the mark could be for decimals or thousands. Save numbers without grouping"
             )
         return bool(self.doubts) or (self.point_is_sure and self.decimal_marks == {","})
+
+    def _year_could_be_first(self) -> bool:
+        """In a log, days vary more than years do, so 14/03/24 and 15/03/24 are two days of 2024."""
+        firsts, middles, lasts = map(set, zip(*self._short_dates, strict=True))
+        return max(middles) <= 12 and min(lasts) >= 1 and max(lasts) <= 31 and len(firsts) <= len(lasts)
 
     def _decimal_mark_of(self, text: str) -> str:
         if len(self.decimal_marks) == 1:

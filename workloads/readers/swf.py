@@ -86,8 +86,18 @@ def _jobs(field: dict[str, Column]) -> Log:
     log = Log("swf", columns | {name: _text(numbers) for name, numbers in labels.items() if np.any(numbers >= 0)})
     log.note("size taken from the requested processors", (field["allocated"] <= 0) & (field["requested"] > 0))
     log.note("memory taken from the used memory", (field["memory"] <= 0) & (memory > 0))
+    _read_preceding(log, field["preceding"], field["think_time"])
+    log.unused += ["partition"] * bool(queue is not field["partition"] and np.any(field["partition"] >= 0))
     _read_status(log, field["status"])
     return log
+
+
+def _read_preceding(log: Log, preceding: Column, think_time: Column) -> None:
+    follows = preceding > 0
+    log.note("think times with no preceding job, not read", ~follows & (think_time > 0))
+    if follows.any():
+        log.columns["depends"] = np.where(follows, "afterany:" + _text(preceding), "")
+        log.columns["think_time"] = np.where(follows, think_time, np.nan)
 
 
 def _read_status(log: Log, status: Column) -> None:

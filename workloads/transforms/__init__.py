@@ -16,9 +16,11 @@ from workloads.transforms.arrivals import resample, scale_load, shake
 from workloads.transforms.assign import assign
 from workloads.transforms.defaults import defaults
 from workloads.transforms.flex import flex, flex_backlog
+from workloads.transforms.growth import grow
 from workloads.transforms.limits import deadlines, exact_limits, perturb_limits
 from workloads.transforms.selection import Selection, filter_jobs, window
 from workloads.transforms.split import split
+from workloads.transforms.submit_limits import submit_limits
 
 __all__ = ["apply_transforms"]
 
@@ -26,6 +28,7 @@ TRANSFORMS: Mapping[str, Callable[..., Workload]] = {
     "window": window,
     "filter": filter_jobs,
     "scale_load": scale_load,
+    "grow": grow,
     "shake": shake,
     "resample": resample,
     "exact_limits": exact_limits,
@@ -34,6 +37,7 @@ TRANSFORMS: Mapping[str, Callable[..., Workload]] = {
     "split": split,
     "assign": assign,
     "defaults": defaults,
+    "submit_limits": submit_limits,
     "flex": flex,
     "flex_backlog": flex_backlog,
 }

@@ -1,6 +1,5 @@
 """Transforms that move submit times."""
 
-from functools import partial
 from typing import Annotated
 
 import msgspec
@@ -11,7 +10,7 @@ from workloads._common.units import MINUTE, WEEK, format_duration
 from workloads.errors import InputError
 from workloads.table import Column, Workload, factorize
 from workloads.transforms.linked import leaders
-from workloads.transforms.rows import check_job_count, renamed_dependencies, resubmitted, with_dependencies
+from workloads.transforms.rows import check_job_count, renamed, resubmitted
 from workloads.transforms.selection import selected, share_of
 
 Factor = Annotated[float, msgspec.Meta(ge=1e-6, le=1e6)]
@@ -66,7 +65,10 @@ def resample(workload: Workload, rng: np.random.Generator, period: Duration = WE
     copies = workload.take(rows)
     moved = copies["submit"] + (new_week - week[rows]) * period
     order = np.argsort(moved, kind="stable")
-    renumbered = _renumbered(copies.take(order), (new_week - week[rows])[order])
+    shifts = (new_week - week[rows])[order].tolist()
+    renumbered = renamed(
+        copies.take(order), np.arange(1, len(rows) + 1), shifts, "dependency on a job outside the log dropped"
+    )
     note = f"resampled by user and {'week' if period == WEEK else format_duration(period)}"
     return resubmitted(renumbered, moved[order]).with_note(note, len(rows))
 
@@ -87,27 +89,3 @@ def _draw_weeks(user: Column, week: Column, rng: np.random.Generator) -> tuple[C
         rows.append(own[np.repeat(first - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())])
         new_weeks.append(np.repeat(targets, counts))
     return np.concatenate(rows), np.concatenate(new_weeks)
-
-
-def _renumbered(copies: Workload, shift: Column) -> Workload:
-    """Number the copies from 1. Ties between jobs hold among the copies that moved by the same number of weeks."""
-    shifts, old_ids = shift.tolist(), list(map(str, copies["job_id"].tolist()))
-    ids: list[int | str] = list(range(1, len(copies) + 1))
-    columns: dict[str, list[int | str]] = {"job_id": ids}
-    arrays: dict[tuple[str, int], int | str] = {}
-    if "array" in copies.columns:  # an array takes the number of its first task, and each task keeps its index
-        columns["array"] = [""] * len(copies)
-        for row in np.flatnonzero(copies["array"] != "").tolist():
-            number = columns["array"][row] = arrays.setdefault((copies["array"][row], shifts[row]), str(row + 1))
-            if index := old_ids[row].partition("_")[2]:
-                ids[row] = f"{number}_{index}"
-    if "part_of" in copies.columns:
-        columns["part_of"] = [whole and f"{whole}@{by}" for whole, by in zip(copies["part_of"], shifts, strict=True)]
-    if "depends" not in copies.columns:
-        return copies.with_columns(**columns)
-    numbers = dict(zip(zip(old_ids, shifts, strict=True), ids, strict=True)) | arrays
-    depends = [
-        text and renamed_dependencies(text, partial(lambda by, job: numbers.get((job, by)), by))
-        for text, by in zip(copies["depends"], shifts, strict=True)
-    ]
-    return with_dependencies(copies.with_columns(**columns), depends, "dependency on a job outside the log dropped")

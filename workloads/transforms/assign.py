@@ -7,7 +7,7 @@ import numpy as np
 
 from workloads._common.settings import Count, Duration, Memory, Share, convert
 from workloads.errors import InputError, suggestion
-from workloads.table import Column, Workload
+from workloads.table import CUSTOM, UNKNOWN, Column, Workload
 from workloads.transforms.rows import without_record
 from workloads.transforms.selection import Selection, selected, share_of
 
@@ -15,16 +15,22 @@ Amount = Annotated[float, msgspec.Meta(ge=0, le=1e15)]
 
 _TYPES: dict[str, Any] = {
     **dict.fromkeys(("user", "account", "queue", "qos", "name", "features", "reservation"), str),
-    **dict.fromkeys(("run", "limit", "min_limit", "checkpoint"), Duration),
-    **dict.fromkeys(("exclusive", "any_nodes"), bool),
+    **dict.fromkeys(("gpu_type", "gres", "licenses", "required_nodes", "excluded_nodes"), str),
+    **dict.fromkeys(("run", "limit", "min_limit", "checkpoint", "think_time"), Duration),
+    **dict.fromkeys(("exclusive", "any_nodes", "all_memory", "exclusive_user", "no_requeue", "requeue"), bool),
     "nodes": Count,
     "cores": Count,
-    "gpus": Annotated[int, msgspec.Meta(ge=0)],
+    **dict.fromkeys(("gpus", "cores_per_task", "throttle"), Annotated[int, msgspec.Meta(ge=0)]),
     "memory": Memory,
     "nice": int,
     "priority": Annotated[float, msgspec.Meta(ge=-1e15, le=1e15)],
     "sensitivity": Amount,
     "efficiency": Amount,
+}
+_OUTCOMES_OF = {
+    "queue": ("recorded_queue",),
+    "nodes": ("recorded_hosts", "recorded_energy"),
+    **dict.fromkeys(("run", "cores", "gpus"), ("recorded_energy",)),
 }
 
 
@@ -43,7 +49,7 @@ def assign(
 
     The column `efficiency` sets the CPU time, as that share of run time × cores.
     """
-    if column not in _TYPES:
+    if column not in _TYPES and not column.startswith(CUSTOM):
         raise InputError(f"cannot assign the column {column!r}. {suggestion(column, _TYPES)}")
     if sum(option is not None for option in (value, values, between)) != 1:
         raise InputError("give exactly one of value, values and between.")
@@ -60,7 +66,7 @@ def assign(
 
 
 def _parsed(value: object, column: str, key: str) -> Any:
-    parsed: Any = convert(value, _TYPES[column], key)
+    parsed: Any = convert(value, _TYPES.get(column, float | str), key)
     if column in ("limit", "min_limit") and parsed < 1:
         raise InputError(f"{key}: a limit must be at least 1 s.")
     return parsed
@@ -88,6 +94,11 @@ def _with_values(workload: Workload, column: str, rows: Column, drawn: Column) -
         column, drawn = "cpu_time", drawn * workload["run"] * cores
     if column == "run":
         workload = without_record(workload)
-    changed = workload[column].copy()
+    # What the scheduler made of the old request does not hold for the new one.
+    for outcome in workload.columns.keys() & _OUTCOMES_OF.get(column, ()):
+        values = workload[outcome].copy()
+        values[rows] = UNKNOWN[outcome]
+        workload = workload.with_columns(**{outcome: values})
+    changed = workload[column].astype(object) if column.startswith(CUSTOM) else workload[column].copy()
     changed[rows] = drawn[rows]
     return workload.with_columns(**{column: changed})

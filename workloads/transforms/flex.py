@@ -1,14 +1,12 @@
 """Flex jobs: those that accept a shorter limit than they asked for, checkpoint at its end, and are requeued."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from workloads._common.settings import Count, Duration, Share
 from workloads._common.units import HOUR, format_duration
 from workloads.errors import InputError
 from workloads.table import Column, Workload
-from workloads.transforms.rows import check_job_count, in_submit_order, unused_separator, without_record
+from workloads.transforms.rows import check_job_count, in_submit_order, joined, unused_separator, without_record
 from workloads.transforms.selection import Selection, selected, share_of, sizes
 
 _LARGE_SHARE = 0.2
@@ -75,11 +73,7 @@ def flex_backlog(
             **{name: np.full(jobs, value) for name, value in same.items()},
         }
     )
-    workload = without_record(workload)
-    columns = {
-        name: np.concatenate([workload[name], backlog[name]]) for name in {**workload.columns, **backlog.columns}
-    }
-    return in_submit_order(replace(workload, columns=columns)).with_note("added as a flex backlog", jobs)
+    return in_submit_order(joined(without_record(workload), backlog)).with_note("added as a flex backlog", jobs)
 
 
 def _check_progress(min_limit: float, checkpoint: float) -> None:

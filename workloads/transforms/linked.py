@@ -14,6 +14,10 @@ def leaders(workload: Workload, *, dependencies: bool = True) -> Column:
     links = [_to_first_alike(workload[name]) for name in ("array", "part_of") if name in workload.columns]
     if dependencies and "depends" in workload.columns:
         links.append(_to_parents(workload))
+    if dependencies and "follows" in workload.columns:
+        row_of = {str(job): row for row, job in enumerate(workload["job_id"].tolist())}
+        pairs = [(row, row_of[job]) for row, job in enumerate(workload["follows"].tolist()) if job in row_of]
+        links.append(np.array(pairs, dtype=np.int64).reshape(-1, 2))
     if not any(map(len, links)):
         return rows
     from scipy.sparse import coo_array

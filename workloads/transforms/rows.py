@@ -1,15 +1,18 @@
 """What transforms that move, copy or add jobs must keep consistent."""
 
 import re
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from workloads.errors import InputError
-from workloads.table import Column, Workload
+from workloads.table import CUSTOM, Column, Workload
 
 MAX_JOBS = 20_000_000
+_RECORD = ("recorded_start", "recorded_hosts")
 _CLAUSE = re.compile(r"([,?]?)([^,?]+)")
 _TARGET_SUFFIX = re.compile(r"(?:_\*)?(?:\+\d+)?(?:\(\w*\))?$")  # a whole array, a delay in minutes, a status
 
@@ -36,9 +39,9 @@ def in_submit_order(workload: Workload) -> Workload:
 
 
 def without_record(workload: Workload) -> Workload:
-    """The jobs without their recorded starts, which say nothing about a workload that the machine never ran."""
+    """The jobs without their recorded starts and hosts, which say nothing about a workload that never ran."""
     known = np.sum(~np.isnan(workload["recorded_start"]))
-    columns = {name: values for name, values in workload.columns.items() if name != "recorded_start"}
+    columns = {name: values for name, values in workload.columns.items() if name not in _RECORD}
     return replace(workload, columns=columns).with_note(
         "recorded start dropped: the jobs or their times changed", known
     )
@@ -58,20 +61,60 @@ def renamed_dependencies(depends: str, new_id: Callable[[str], object | None]) -
     clauses = []
     for joint, clause in _CLAUSE.findall(depends):
         kind, *targets = clause.split(":")
-        kept = [renamed for target in targets if (renamed := _renamed_target(target, new_id))]
+        kept = [found for target in targets if (found := _renamed_target(target, new_id))]
         if kept or kind == "singleton":
             clauses.append(joint + ":".join([kind, *kept]))
     return "".join(clauses).lstrip(",?")
 
 
-def with_dependencies(workload: Workload, depends: list[str], note: str) -> Workload:
-    """The jobs with renamed dependencies. `note` counts the jobs that lost one."""
-    broken = sum(old.count(":") != new.count(":") for old, new in zip(workload["depends"], depends, strict=True))
-    return workload.with_columns(depends=depends).with_note(note, broken)
+def renamed(jobs: Workload, ids: Column, groups: Sequence[object], note: str) -> Workload:
+    """Copies of jobs under new ids. Arrays, parts and dependencies hold among the copies that are in the same group.
+
+    `note` counts the jobs that lost a dependency on a job outside theirs.
+    """
+    columns: dict[str, Iterable[Any]] = {"job_id": ids}
+    if "array" in jobs.columns:  # an array takes the id of its first task, and each task keeps its index
+        ids = columns["job_id"] = ids.astype(object)
+        arrays = columns["array"] = jobs["array"].copy()
+        firsts: dict[tuple[str, object], str] = {}
+        for row in np.flatnonzero(arrays != "").tolist():
+            arrays[row] = firsts.setdefault((arrays[row], groups[row]), str(ids[row]))
+            if index := str(jobs["job_id"][row]).partition("_")[2]:
+                ids[row] = f"{arrays[row]}_{index}"
+    if "part_of" in jobs.columns:
+        columns["part_of"] = [whole and f"{whole}@{by}" for whole, by in zip(jobs["part_of"], groups, strict=True)]
+    if not jobs.columns.keys() & {"depends", "follows"}:
+        return jobs.with_columns(**columns)
+    new_names: dict[object, dict[str, object]] = defaultdict(dict)
+    for name in ("array", "job_id"):
+        for old, new, group in zip(jobs[name].tolist(), columns.get(name, ()), groups, strict=False):
+            new_names[group][str(old)] = new
+    return with_new_names(jobs.with_columns(**columns), [new_names[group] for group in groups], note)
+
+
+def with_new_names(jobs: Workload, names: Sequence[Mapping[str, object]], note: str) -> Workload:
+    """Rewrite whom each job depends on or follows, by its row's `names`. `note` counts the jobs that lost one."""
+    lost = np.zeros(len(jobs), dtype=bool)
+    if "depends" in jobs.columns:
+        depends = [old and renamed_dependencies(old, new.get) for old, new in zip(jobs["depends"], names, strict=True)]
+        lost |= [old.count(":") != new.count(":") for old, new in zip(jobs["depends"], depends, strict=True)]
+        jobs = jobs.with_columns(depends=depends)
+    if "follows" in jobs.columns:
+        follows = np.array([old and new.get(old, "") for old, new in zip(jobs["follows"], names, strict=True)], object)
+        lost |= (follows == "") & (jobs["follows"] != "")
+        jobs = jobs.with_columns(follows=follows, resized=jobs["resized"] & (follows != ""))
+    return jobs.with_note(note, lost.sum())
+
+
+def joined(workload: Workload, more: Workload) -> Workload:
+    """The jobs of `workload`, then those of `more`."""
+    columns = {name: np.concatenate([workload[name], more[name]]) for name in {**workload.columns, **more.columns}}
+    mixed = {name: values for name, values in columns.items() if name == "job_id" or name.startswith(CUSTOM)}
+    return replace(workload, columns=columns).with_columns(**mixed)
 
 
 def _renamed_target(target: str, new_id: Callable[[str], object | None]) -> str:
     for job in (target, _TARGET_SUFFIX.sub("", target)):
-        if (renamed := new_id(job)) is not None:
-            return f"{renamed}{target.removeprefix(job)}"
+        if (found := new_id(job)) is not None:
+            return f"{found}{target.removeprefix(job)}"
     return ""

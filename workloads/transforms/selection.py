@@ -1,17 +1,20 @@
 """Choosing jobs: by their properties, by time, or at random."""
 
+from typing import Annotated
+
+import msgspec
 import numpy as np
 
-from workloads._common.moments import Moment, resolve_moment
+from workloads._common.moments import Moment, describe_span, resolve_moment
 from workloads._common.settings import Count, Duration, Settings
-from workloads._common.units import format_duration
 from workloads.errors import InputError, suggestion
 from workloads.table import Column, Workload, factorize
 from workloads.transforms.linked import leaders
 
 Names = str | int | list[str | int] | None
 
-_NAMED_COLUMNS = {name: name for name in ("user", "account", "queue", "qos", "name")} | {"state": "recorded_state"}
+_NAMED_COLUMNS = {name: name for name in ("user", "account", "queue", "qos", "name", "gpu_type")}
+_NAMED_COLUMNS["state"] = "recorded_state"
 
 
 class Selection(Settings, frozen=True):
@@ -28,6 +31,9 @@ class Selection(Settings, frozen=True):
     min_run: Duration | None = None
     max_run: Duration | None = None
     exclude: bool = False
+    min_gpus: Annotated[int, msgspec.Meta(ge=0)] | None = None
+    max_gpus: Annotated[int, msgspec.Meta(ge=0)] | None = None
+    gpu_type: Names = None
 
 
 def sizes(workload: Workload) -> Column:
@@ -46,6 +52,7 @@ def selected(workload: Workload, where: Selection | None) -> Column:
     for values, least, most in (
         (sizes(workload), where.min_size, where.max_size),
         (workload["run"], where.min_run, where.max_run),
+        (workload["gpus"], where.min_gpus, where.max_gpus),
     ):
         mask &= (values >= (least or 0)) & (values <= (np.inf if most is None else most))
     return ~mask if where.exclude else mask
@@ -83,16 +90,19 @@ def window(
         raise InputError("end must come after start.")
     mask = (submit >= low) & (submit < high)
     if not mask.any():
-        raise InputError(f"no job was submitted then. The log's submits span {format_duration(np.ptp(submit))}.")
+        raise InputError(f"no job was submitted then. The log's submits span {describe_span(workload)}.")
     return workload.keep(mask, "submitted outside the window")
 
 
 def _has_name(values: Column, names: list[str | int], key: str) -> Column:
     present, codes = factorize(values)
     wanted = {str(name).lower() if key == "state" else str(name) for name in names}
-    if wanted.isdisjoint(present):
+    matches = np.array(
+        [not wanted.isdisjoint([name, *name.split(",")] if key == "queue" else [name]) for name in present]
+    )
+    if not matches.any():
         known = [name for name in present if name]
         advice = suggestion(min(wanted, default=""), known[:30]) if known else "The log does not record it."
         raise InputError(f"no job has the {key} {' or '.join(map(repr, sorted(wanted)))}. {advice}")
-    matches: Column = np.array([name in wanted for name in present])[codes]
-    return matches
+    mask: Column = matches[codes]
+    return mask

@@ -1,5 +1,6 @@
 """Writes a workload as SWF, CSV or Parquet."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from xopen import xopen
@@ -21,10 +22,13 @@ def output_format(path: Path) -> str:
     raise InputError(f"Cannot tell the format to write from the name {path}. End it in {', '.join(_SUFFIXES)}.")
 
 
-def write_trace(workload: Workload, path: Path) -> list[str]:
-    """Write the jobs, replacing `path` only once all is written. Returns a sentence for each thing that was lost."""
+def write_trace(workload: Workload, path: Path, inputs: Iterable[Path] = (), *, overwrite: bool = False) -> list[str]:
+    """Write the jobs, replacing `path` only once all is written. Returns a sentence for each thing that was lost.
+
+    `inputs` are the files that the jobs came from. A file at `path` that was not written from them is kept beside it.
+    """
     format = output_format(path)
-    with replacing(path) as draft:
+    with replacing(path, inputs, overwrite=overwrite) as draft:
         if format == "parquet":
             _write_parquet(_in_order(workload), draft)
             return _lost_machine(workload, "Parquet")
@@ -38,7 +42,7 @@ def write_trace(workload: Workload, path: Path) -> list[str]:
 
 
 def _in_order(workload: Workload) -> dict[str, Column]:
-    return {name: workload[name] for name in UNKNOWN if name in workload.columns}
+    return {name: workload[name] for name in {**UNKNOWN, **workload.columns} if name in workload.columns}
 
 
 def _lost_machine(workload: Workload, format: str) -> list[str]:

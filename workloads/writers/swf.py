@@ -11,7 +11,7 @@ from workloads.transforms.rows import in_submit_order
 _LABELS = ("user", "account", "name", "queue")
 _HELD = {
     *("job_id", "submit", "run", "limit", "cores", "requested_cores", "memory", "cpu_time"),
-    *("recorded_start", "recorded_state", *_LABELS),
+    *("recorded_start", "recorded_state", "depends", "think_time", *_LABELS),
 }
 _STATUS = {"failed": 0, "completed": 1, "cancelled": 5, "": -1}
 _OTHER_FAILURES = ("timeout", "node_fail", "out_of_memory", "boot_fail", "deadline")
@@ -49,8 +49,10 @@ def _fields(jobs: Workload, lost: list[str]) -> list[Column]:
     wait = jobs["recorded_start"] - jobs["submit"]
     if early := np.count_nonzero(wait < 0):
         lost.append(f"SWF has no negative waits: {early:,} jobs that started before their submit time have none.")
+    numbers = _job_numbers(jobs, lost)
+    preceding = _preceding(jobs, numbers, lost)
     return [
-        _job_numbers(jobs, lost),
+        numbers,
         jobs["submit"],
         np.where(wait < 0, -1, wait),
         jobs["run"],
@@ -63,9 +65,19 @@ def _fields(jobs: Workload, lost: list[str]) -> list[Column]:
         _status(jobs, lost),
         *(_label_numbers(jobs, name, lost) for name in _LABELS),
         unknown,  # partition
-        unknown,  # preceding job
-        unknown,  # think time
+        preceding,
+        np.where(preceding > 0, jobs["think_time"], -1),
     ]
+
+
+def _preceding(jobs: Workload, numbers: Column, lost: list[str]) -> Column:
+    if "depends" not in jobs.columns:
+        return np.full(len(jobs), -1)
+    number_of = {f"afterany:{job}": number for job, number in zip(jobs["job_id"].tolist(), numbers, strict=True)}
+    preceding = np.array([number_of.get(depends, -1) for depends in jobs["depends"]])
+    if others := np.count_nonzero((jobs["depends"] != "") & (preceding <= 0)):
+        lost.append(f"SWF holds one preceding job, as afterany: {others:,} jobs lose what is in their column depends.")
+    return preceding
 
 
 def _processors(jobs: Workload, lost: list[str]) -> Column:

@@ -6,6 +6,7 @@ from pathlib import Path
 from workloads.readers import read_trace
 
 SLURM = Path(__file__).resolve().parents[2] / "data" / "slurm"
+LOGS = SLURM.with_name("logs")
 NOON = 1_705_320_000  # 2024-01-15T12:00:00 UTC: 19,737 days and 12 hours
 
 SWF = """\
@@ -62,7 +63,7 @@ _PBS_TIMES = f"ctime={NOON} qtime={NOON} etime={NOON + 5} start={NOON + 60} end=
 PBS = f"""\
 01/15/2024 12:00:00;L;license;floating license hour:1 day:1
 01/15/2024 12:00:00;Q;11.server;queue=work
-01/15/2024 12:00:40;R;11.server;user=ann ctime={NOON} start={NOON + 10} end={NOON + 40} Exit_status=-3
+01/15/2024 12:00:40;R;11.server;user=ann ctime={NOON} start={NOON + 10} end={NOON + 40} exec_host=a/0 Exit_status=-3
 01/15/2024 12:00:40;R;11.server;user=ann ctime={NOON} start={NOON + 10} end={NOON + 40}
 01/15/2024 12:11:00;E;11.server;user=ann account="big end=1 lab" jobname=a;b queue=work {_PBS_TIMES} \
 exec_host=a/0*8+b/0*8 Resource_List.ncpus=16 Resource_List.mem=2gb Resource_List.place=scatter:excl \

@@ -102,6 +102,9 @@ SAMPLES = {
     "pbs": samples.PBS,
     "lsf": samples.lsf_record() * 2,
     "batsim": samples.BATSIM,
+    "gridengine": (samples.LOGS / "grid-engine.acct").read_text(),
+    "htcondor": (samples.LOGS / "condor_history").read_text(),
+    "json": '[{"id": 1, "submit": 0, "run": 5, "nodes": 2, "custom.x": 1.5, "depends": "done(2)"}]',
 }
 _AWKWARD = [
     *"\n\r\t \"'|,;:=.-+[]{}*_#%²٣\x85",

@@ -21,9 +21,17 @@ def test_jobcomp_with_a_line_break_in_a_name(read):
 
 def test_pbs_and_torque(read):
     jobs = read(PBS)
+    assert table(jobs.take([0]), "job_id", "run", "recorded_state") == {
+        "job_id": ["11"],
+        "run": [30],
+        "recorded_state": ["requeued"],
+    }
+    jobs = jobs.take([1, 2])
     expected = {
-        "job_id": ["11", "12[3]"],
-        "submit": [NOON, NOON],
+        "job_id": ["11#2", "12[3]"],
+        "submit": [NOON + 40, NOON],
+        "recorded_hosts": ["a,b", "c"],
+        "array": ["", "12"],
         "eligible": [NOON + 5, NOON + 5],
         "run": [600, 600],
         "limit": [360_000, None],
@@ -38,7 +46,7 @@ def test_pbs_and_torque(read):
     }
     assert table(jobs, *expected) == expected
     assert jobs.skipped == {"summary of an array, whose tasks are jobs": 1, "never started": 1}
-    assert jobs.notes == {"earlier attempts of rerun jobs (R records), not replayed": 1}
+    assert jobs.notes["requeued attempts, each replayed as a job"] == 1
 
 
 def test_lsf(read):
@@ -87,7 +95,7 @@ def test_batsim(read):
         (lsf_record(hosts='999999999999 "a"'), "line 1: .*incomplete"),
         (BATSIM[:-9], "not whole JSON"),
         (BATSIM.replace('"profile": "long"', '"profile": "gone"'), "the profile 'gone'"),
-        ('{"jobs": [{"job_id": 1}]}', "not the output of sacct --json"),
+        ('{"jobs": [{"job_id": 1, "time": {}}]}', "not the output of sacct --json"),
         ('{"a": ' + "[" * 100_000, "not whole JSON"),
     ],
     ids=range(9),
@@ -104,13 +112,6 @@ def test_options_that_do_not_apply(read):
         read(PBS, format="pbss")
     with pytest.raises(InputError, match="Did you mean 'Europe/Oslo'"):
         read(PBS, timezone="Europe/Olso")
-
-
-def test_lsf_counts_the_requests_that_it_does_not_read(read):
-    asking = lsf_record(22).replace('"normal" "" ""', '"normal" "span[hosts=1] rusage[swp=1:mem=4000]" "done(21)"')
-    selecting = lsf_record(23).replace('"normal" ""', '"normal" "rusage[swp=1] select[mem==4]"')
-    notes = read(lsf_record() + asking + selecting).notes
-    assert notes == {"memory requests (rusage[mem]), not read": 1, "dependencies (bsub -w), not read": 1}
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,7 @@ COLUMNS = {"sacct/xdmod-phillips.log.gz": XDMOD, "sacct/xdmod-job-arrays.log": X
         ("sacct/xdmod-phillips.log.gz", 4285, "cores", 64, 340),
         ("sacct/xdmod-job-arrays.log", 6, "cores", 256, 1536),
         ("sacct/powersched-gpu-fixed-width.log.gz", 3319, "cores", 96, 4512),
-        ("pbs/purdue-steele-20100929.log.gz", 5122, "cores", 120, 3508),
+        ("pbs/purdue-steele-20100929.log.gz", 5122 + 6, "cores", 120, 3508),  # its R records are of six attempts
         ("pbs/unl-20110908.log", 7, "cores", 1, 7),
         ("lsf/aws-hcs-lsf10.acct", 82, "cores", 30, 30),
         ("lsf/xdmod-lsf.acct", 2, "cores", 128, 256),

@@ -153,7 +153,10 @@ def test_alcf_and_lumos_names_need_no_mapping(read):
 
 _TEXT = st.text("a1.0 ,;|\"'=+-@#\t\r\né", max_size=6) | st.sampled_from(["None", "NULL", "1.0", "'=1", "nan"])
 _VALUES = {float: st.floats(0, 1e9), int: st.integers(1, 2**31 - 1), bool: st.booleans(), str: _TEXT}
-_JOB = st.fixed_dictionaries({name: _VALUES[type(unknown)] for name, unknown in UNKNOWN.items() if name != "job_id"})
+_JOB = st.fixed_dictionaries(
+    {name: _VALUES[type(unknown)] for name, unknown in UNKNOWN.items() if name != "job_id"}
+    | {"depends": st.sampled_from(["", "afterok:1:2,singleton", "after:9+5?afterany:1"])}
+)
 
 
 @settings(max_examples=40, phases=[Phase.generate])
