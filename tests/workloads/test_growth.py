@@ -50,3 +50,12 @@ def test_copies_depend_on_copies():
     assert copies["job_id"].tolist() == ["copy-1_0", "copy-1_1", "copy-3", "copy-4"]
     assert copies["array"].tolist() == ["copy-1", "copy-1", "", ""]
     assert (copies["depends"][2], copies["follows"][3]) == ("afterok:copy-1", "copy-3")
+
+
+@pytest.mark.parametrize(
+    ("where", "kept"),
+    [({"max_cores": 4}, [1]), ({"min_cores": 5}, [2]), ({"gpu_type": "a100"}, [2]), ({"queue": "b"}, [1])],
+)
+def test_conditions_on_cores_gpus_and_a_choice_of_queues(where, kept):
+    columns = {"submit": [0, 0], "run": [1, 1], "cores": [4, 8], "gpu_type": ["", "a100"], "queue": ["a,b", "a"]}
+    assert apply_transforms(Workload.from_columns(columns), [{"filter": where}], 0)["job_id"].tolist() == kept

@@ -1,4 +1,5 @@
 import gzip
+import io
 import os
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 
 from tests.workloads.readers.samples import LOGS
 from workloads import InputError, Workload
+from workloads._common.csv_text import write_csv
 from workloads.generators import generate
 from workloads.readers import read_trace
 from workloads.table import UNKNOWN
@@ -226,3 +228,22 @@ def test_a_real_log_survives(shared, tmp_path, name):
     log = read_trace(shared / "traces/swf/KTH-SP2-1996-2.swf.gz")
     write_trace(log, tmp_path / name)
     assert_same(read_trace(tmp_path / name), log, log.columns)
+
+
+def test_csv_cells_are_as_python_prints_them(monkeypatch):
+    monkeypatch.setattr("workloads._common.csv_text._MAX_PADDED", 50)
+    whole = [0, 7, 10, 9999, 10_000, 10_001, 100_000_000, 1_700_000_009, 2**53 - 1]
+    columns = {
+        "whole": np.array(whole),
+        "gaps": np.array([np.nan, *whole[1:]]),
+        "any": np.array([-1, 0.1, np.inf, np.nan, 2.0**60, 5, -0.25, 1e-7, 0]),
+        "text": np.array(["", "é李", "a,b", "x" * 40, "=1", "\udce9", None, "abcd", "\n"], dtype=object),
+    }
+    cells = {
+        "any": ["-1", "0.1", "inf", "", repr(2.0**60), "5", "-0.25", "1e-07", "0"],
+        "text": ["", "é李", '"a,b"', "x" * 40, "'=1", "\udce9", "", "abcd", '"\n"'],
+    }
+    stream = io.StringIO()
+    write_csv(stream, columns)
+    rows = zip(whole, ["", *whole[1:]], *cells.values(), strict=True)
+    assert stream.getvalue() == "whole,gaps,any,text\n" + "".join(",".join(map(str, row)) + "\n" for row in rows)

@@ -2,15 +2,18 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import TextIO
 
 import numpy as np
 
-from workloads.table import Column
+from workloads.table import Column, factorize
 
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _NEEDS_QUOTES = re.compile(r'[",\r\n]')
-_ROWS_AT_ONCE = 50_000
+_ROWS_AT_ONCE = 20_000
+_MAX_PADDED = 2**22  # characters of one column
+_PAD = b"\xff"  # no UTF-8 holds it
 
 
 def guard_text(text: str) -> str:
@@ -30,10 +33,63 @@ def write_csv(stream: TextIO, columns: Mapping[str, Column]) -> None:
 
 
 def write_rows(stream: TextIO, columns: Sequence[Column], delimiter: str) -> None:
-    """Write the rows alone."""
+    """Write the rows alone.
+
+    Cells are laid side by side as padded words of four bytes, and the padding is then deleted, all within NumPy.
+    """
+    ends = _words([delimiter] * (len(columns) - 1) + ["\n"])
     for first in range(0, len(columns[0]), _ROWS_AT_ONCE):
-        cells = [_cells(values[first : first + _ROWS_AT_ONCE]) for values in columns]
-        stream.write("\n".join(map(delimiter.join, zip(*cells, strict=True))) + "\n")
+        batch = [values[first : first + _ROWS_AT_ONCE] for values in columns]
+        _write_batch(stream, batch, ends)
+
+
+def _write_batch(stream: TextIO, columns: list[Column], ends: Column) -> None:
+    count = len(columns[0])
+    cells = [_digits(values) if _is_whole(values) else _distinct_cells(values) for values in columns]
+    longest = max((max(map(len, cell[0])) for cell in cells if isinstance(cell, tuple)), default=0)
+    if count > 1 and count * longest > _MAX_PADDED:
+        for half in (slice(count // 2), slice(count // 2, None)):
+            _write_batch(stream, [values[half] for values in columns], ends)
+        return
+    words: list[Column] = []
+    for cell, end in zip(cells, ends, strict=True):
+        words += [*(_words(cell[0]).T[:, cell[1]] if isinstance(cell, tuple) else cell), np.broadcast_to(end, count)]
+    stream.write(np.array(words).T.tobytes().translate(None, _PAD).decode(errors="surrogatepass"))
+
+
+def _words(texts: list[str]) -> Column:
+    """A row of words for each text."""
+    encoded = [text.encode(errors="surrogatepass") for text in texts]
+    width = max(map(len, encoded)) // -4 * -4 or 4
+    return np.frombuffer(b"".join([text.ljust(width, _PAD) for text in encoded]), np.uint32).reshape(len(texts), -1)
+
+
+@cache
+def _digit_words() -> Column:
+    """The numbers below 10,000 as a number's first digits, with nothing for 0; then as its later digits; then 0."""
+    digits = (np.arange(10_000)[:, None] // [1000, 100, 10, 1] % 10).astype(np.uint8)
+    first = np.where(digits.cumsum(axis=1) > 0, digits + ord("0"), _PAD[0]).astype(np.uint8)
+    return np.concatenate([first.view(np.uint32), (digits + ord("0")).view(np.uint32), _words(["0"])]).ravel()
+
+
+def _is_whole(values: Column) -> bool:
+    """Whether all are whole numbers from 0 up, or NaN."""
+    if values.dtype.kind not in "fiu":
+        return False
+    return not np.any((values < 0) | (values >= 2**53)) and not np.any(values > np.floor(values))
+
+
+def _digits(values: Column) -> list[Column]:
+    known = values == values
+    rest = np.where(known, values, 0).astype(np.int64)
+    is_zero = known & (rest == 0)
+    words: list[Column] = []
+    while not words or rest.any():
+        higher = rest // 10_000
+        places = rest - 10_000 * np.maximum(higher - 1, 0)
+        words.insert(0, _digit_words()[places if words else places + 20_000 * is_zero])
+        rest = higher
+    return words
 
 
 def _text_cell(value: object) -> str:
@@ -43,11 +99,11 @@ def _text_cell(value: object) -> str:
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
-def _cells(values: Column) -> list[str]:
+def _distinct_cells(values: Column) -> tuple[list[str], Column]:
+    """The text of each distinct value, and each row's index among them."""
     if values.dtype.kind not in "fiub":
-        items = values.tolist()
-        cell_of = {item: _text_cell(item) for item in set(items)}
-        return list(map(cell_of.__getitem__, items))
+        items, codes = factorize(values)
+        return list(map(_text_cell, items)), codes
     # Most columns repeat a few values, and formatting is the cost.
     distinct, codes = np.unique(values, return_inverse=True)
     text = np.full(len(distinct), "", dtype=object)
@@ -57,5 +113,4 @@ def _cells(values: Column) -> list[str]:
         text[whole] = list(map(str, distinct[whole].astype(np.int64).tolist()))
         rest &= ~whole
     text[rest] = list(map(str, distinct[rest].tolist()))
-    cells: list[str] = text[codes].tolist()
-    return cells
+    return text.tolist(), codes

@@ -18,11 +18,12 @@ from workloads.errors import InputError
 from workloads.readers.delimited import Row
 from workloads.readers.fields import Choice
 from workloads.readers.log import LATEST_TIME
+from workloads.readers.plain_cells import parse_plain
 from workloads.readers.slurm.cells import PARSERS
 from workloads.readers.spelling import Spelling
 from workloads.table import Column
 
-_ROWS_AT_ONCE = 2000
+_ROWS_AT_ONCE = 600  # more would set off the garbage collector
 _NOT_KNOWN = {"", "-", "--", "?", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "(null)", "\\n", "none", "unknown"}
 _NOT_KNOWN |= {"unlimited", "inf", "infinite", "partition_limit", "invalid"}
 _NO_LABEL = {"(null)", "NULL", "\\N"}
@@ -34,7 +35,6 @@ _WITH_UNIT = re.compile(r"(.{1,40}?)\s*([A-Za-z]{1,3})")
 _WORD = re.compile(r"[a-z_]*")
 _WHOLE_FLOAT = re.compile(r"\d+[.,]0{1,2}")
 _CLOCK = re.compile(r"(?:(\d{1,9})(?:-| days?,? \+?))?(?:(\d{1,9}):)?(\d{1,9}):(\d\d(?:[.,]\d+)?)")
-_PLAIN_DATES = re.compile(r"(?:(?:(?:19|2\d)\d\d-\d\d-\d\d[T ]\d\d:\d\d:\d\d|NaT|)\n)*+", re.ASCII)
 _ROUNDED_EPOCH = re.compile(r"\s*\d[.,]\d{1,5}[eE]\+?0?9\s*")
 _EPOCH = datetime(1970, 1, 1)
 _EPOCH_UTC = _EPOCH.replace(tzinfo=UTC)
@@ -75,8 +75,8 @@ class Cells:
 
     def column(self, choice: Choice, cells: list[str], where: str, numbers: Sequence[int]) -> Column:
         """Parse one column, each distinct cell once. `numbers` are the cells' lines or rows."""
-        if choice.kind == "time" and (times := _plain_dates(cells)) is not None:
-            return times
+        if (plain := parse_plain(choice, cells)) is not None:
+            return plain
         if choice.kind == "time" and sum(map(bool, map(_ROUNDED_EPOCH.fullmatch, cells))) > max(1, len(cells) / 2):
             raise InputError(
                 f"{where} {numbers[0]}, {choice.header}: a spreadsheet has rounded the times to the like of "
@@ -201,19 +201,6 @@ def check_twins(choice: Choice, cells: list[str], twin: list[str], where: str, n
                 f"{where} {number}: the column {choice.header} comes twice, with {one[:40]!r} and {other[:40]!r}. "
                 "Remove or rename one of them."
             )
-
-
-def _plain_dates(cells: list[str]) -> Column | None:
-    """The quick way, for a batch in which every time is written like 2024-01-31T08:00:00 or is not known."""
-    text = "\n".join(cells).replace("Unknown", "NaT").replace("None", "NaT")
-    if not _PLAIN_DATES.fullmatch(text + "\n") or text.count("\n") != len(cells) - 1:
-        return None
-    try:
-        moments = np.array(text.split("\n"), dtype="datetime64[s]")
-    except ValueError:  # the slow way names the cell
-        return None
-    known = ~np.isnat(moments)
-    return np.column_stack([np.where(known, moments.astype(np.int64), np.nan), known])
 
 
 def _is_unknown(cell: str) -> bool:

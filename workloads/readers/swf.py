@@ -113,6 +113,7 @@ def _read_status(log: Log, status: Column) -> None:
 
 
 def _text(numbers: Column) -> Column:
-    distinct = np.unique(numbers)
+    small = numbers.dtype.kind == "i" and numbers.min() >= -1 and numbers.max() < len(numbers) // 4
+    distinct = np.arange(-1, numbers.max() + 1) if small else np.unique(numbers)
     names = [str(number).removesuffix(".0") if number >= 0 else "" for number in distinct.tolist()]
-    return np.array(names, dtype=object)[np.searchsorted(distinct, numbers)]
+    return np.array(names, dtype=object)[numbers + 1 if small else np.searchsorted(distinct, numbers)]

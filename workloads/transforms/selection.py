@@ -34,6 +34,8 @@ class Selection(Settings, frozen=True):
     min_gpus: Annotated[int, msgspec.Meta(ge=0)] | None = None
     max_gpus: Annotated[int, msgspec.Meta(ge=0)] | None = None
     gpu_type: Names = None
+    min_cores: Count | None = None
+    max_cores: Count | None = None
 
 
 def sizes(workload: Workload) -> Column:
@@ -52,6 +54,7 @@ def selected(workload: Workload, where: Selection | None) -> Column:
     for values, least, most in (
         (sizes(workload), where.min_size, where.max_size),
         (workload["run"], where.min_run, where.max_run),
+        (np.maximum(workload["cores"], workload["nodes"]), where.min_cores, where.max_cores),
         (workload["gpus"], where.min_gpus, where.max_gpus),
     ):
         mask &= (values >= (least or 0)) & (values <= (np.inf if most is None else most))
