@@ -58,7 +58,9 @@ class Load:
         nodes = schedule.cluster.node_count
         threshold = settings.threshold or 95 * nodes / 100
         if threshold > nodes:
-            raise InputError(f"The drain threshold, {threshold:g}, is more than the {nodes:,} nodes. Lower it.")
+            raise InputError(
+                f"The drain threshold, {threshold:g}, is more than the {nodes:,} {schedule.node_noun}s. Lower it."
+            )
         per_node = schedule.cluster.slot_count / nodes
         use = occupied = _in_nodes(slots_in_use, per_node, settings.sample)
         if schedule.blocks:

@@ -71,7 +71,7 @@ class Contention(Slowdown):
             )
         metrics = {
             "slowed_jobs": len(np.unique(schedule["job"][slowed])),
-            "lost_node_hours": lost / HOUR,
+            Metric("lost_node_hours", "", f"Lost {schedule.node_noun}-hours"): lost / HOUR,
             Metric("lost_share", "share"): lost / held if held else 0.0,
             "pushed_past_limit": int(np.sum(slowed & pushed)),
             "killed_at_limit": killed,

@@ -84,7 +84,7 @@ def report_drains(
     if as_json:
         print_json(document)
     elif document["idle"] is not None:
-        print_idle(document["idle"], top)
+        print_idle(document["idle"], analysis.schedule, top)
     for warning in document["warnings"]:
         print_warning(warning)
 

@@ -90,6 +90,7 @@ def measure_drains(
             row["drop_off_loss"] = share_or_zero(row["drain_node_hours"], whole)
     summary: dict[str, Any] = {
         "nodes": schedule.cluster.node_count,
+        "node_noun": schedule.node_noun,
         "threshold": load.threshold,
         "large": load.large,
         "lookback": settings.lookback,
@@ -106,7 +107,7 @@ def measure_drains(
         "by_reservation": reservations,
         "empty_spells": _empty_spells(load, counted),
     }
-    return DrainAnalysis(summary | {"warnings": _warnings(summary, load)}, schedule, load)
+    return DrainAnalysis(summary | {"warnings": _warnings(summary, load, schedule.node_noun)}, schedule, load)
 
 
 def _matching(schedule: Schedule, column: str, wanted: Collection[str]) -> Column:
@@ -220,14 +221,14 @@ def _empty_spells(load: Load, jobs: list[Row]) -> list[Row]:
     return spells
 
 
-def _warnings(summary: Row, load: Load) -> list[str]:
+def _warnings(summary: Row, load: Load, noun: str) -> list[str]:
     drained, warnings = summary["drain_node_hours"], []
     if (peak := load.use.levels.max()) > summary["nodes"] + 0.5:
         warnings.append(
-            f"The log has up to {peak:,.0f} nodes in use, on a machine of {summary['nodes']:,}. Check --nodes."
+            f"The log has up to {peak:,.0f} {noun}s in use, on a machine of {summary['nodes']:,}. Check --nodes."
         )
     if summary["nodes"] > 5 and min(summary["threshold"], summary["large"]) < 1:
-        warnings.append("The threshold and the size of a large job are numbers of nodes, not shares of the machine.")
+        warnings.append(f"The threshold and a large job's size are numbers of {noun}s, not shares of the machine.")
     if drained and (share := summary["empty_node_hours"] / drained) > _EMPTY_SHARE_TO_WARN:
         warnings.append(
             f"The machine was empty for {share:.0%} of the large jobs' drain. "

@@ -39,7 +39,7 @@ def drain_figure(analysis: DrainAnalysis) -> Figure:
             below = below + heights
     line = axes.axhline(load.threshold, color="black", linewidth=0.9, linestyle="--", label="Threshold")
     axes.set_ylim(0, 1.03 * max(summary["nodes"], load.occupied.levels.max()))
-    axes.set_ylabel("Nodes" + " (mean over short spans)" * averaged)
+    axes.set_ylabel(f"{analysis.schedule.node_noun.title()}s" + " (mean over short spans)" * averaged)
     axes.set_title(f"{plain(analysis.schedule.name)}: drop-off loss {summary['drop_off_loss']:.1%}", loc="left")
     figure.legend(handles=[*handles, line], loc="outside lower center", ncols=5, frameon=False)
     return figure

@@ -51,7 +51,7 @@ _RESERVATION = ("name", "start", "nodes", "length", "drop_off_time", "drain_node
 def print_drains(document: Row, schedule: Schedule, top: int) -> None:
     """Print the totals, and `top` rows of each list."""
     _print_totals(document, schedule)
-    show = partial(_print_rows, top=top, dated=schedule.dated)
+    show = partial(_print_rows, top=top, schedule=schedule)
     jobs, reservations = (
         sorted((row for row in document[key] if row["counted"]), key=lambda row: -row["drain_node_hours"])
         for key in ("by_job", "by_reservation")
@@ -73,18 +73,19 @@ def print_drains(document: Row, schedule: Schedule, top: int) -> None:
         print_line(note)
 
 
-def print_idle(idle: Row, top: int) -> None:
+def print_idle(idle: Row, schedule: Schedule, top: int) -> None:
     """Print each cause of idle nodes, with the `top` jobs, reservations or reasons behind it."""
     total, rows = idle["idle_node_hours"], []
     for cause, hours in idle["by_cause"].items():
         if hours:
-            rows.append((CAUSES[cause], _amount(hours), f"{hours / total:.1%}"))
+            rows.append((_in_units(CAUSES[cause], schedule), _amount(hours), f"{hours / total:.1%}"))
         named = [row for row in idle["by_subject"] if row["cause"] == cause and row["subject"] is not None]
         kind = "job " if cause == "job_drain" else ""
         rows += [(f"  {kind}{row['subject']}", _amount(row["node_hours"]), "") for row in named[:top]]
         if rest := named[top:]:
             rows.append((f"  {len(rest):,} more", _amount(sum(row["node_hours"] for row in rest)), ""))
-    print_table("Idle nodes, by cause", ["Cause", "Node-hours", "Share"], [*rows, ("All idle", _amount(total), "")])
+    header = ["Cause", _in_units("Node-hours", schedule), "Share"]
+    print_table(f"Idle {schedule.node_noun}s, by cause", header, [*rows, ("All idle", _amount(total), "")])
 
 
 def _print_totals(document: Row, schedule: Schedule) -> None:
@@ -97,26 +98,34 @@ def _print_totals(document: Row, schedule: Schedule) -> None:
         sides["Reservations"] = document["reservations"]
     title = (
         f"{schedule.name}, {'simulated' if schedule.simulated else 'as recorded'}: {document['total_jobs']:,} jobs on "
-        f"{document['nodes']:,} nodes, "
+        f"{document['nodes']:,} {schedule.node_noun}s, "
         f"threshold {document['threshold']:,g}, large above {document['large']:,g}"
     )
-    rows = [[name, *(_cell(side.get(key), show) for side in sides.values())] for key, (name, show) in _TOTALS.items()]
+    rows = [
+        [_in_units(name, schedule), *(_cell(side.get(key), show) for side in sides.values())]
+        for key, (name, show) in _TOTALS.items()
+    ]
     print_table(title, ["", *sides], rows)
     if any(side["left_out"] for side in sides.values()):
         print_line(f"Left out: use did not reach the threshold in the {format_duration(document['lookback'])} before.")
         print_line()
 
 
-def _print_rows(title: str, rows: list[Row], keys: Sequence[str], *, top: int, dated: bool) -> None:
+def _print_rows(title: str, rows: list[Row], keys: Sequence[str], *, top: int, schedule: Schedule) -> None:
     if not rows:
         return
+    dated = schedule.dated
     columns = _COLUMNS | {"start": ("Start (UTC)" if dated else "Start", partial(format_moment, dated=dated))}
     print_table(
         title + (f" ({top} of {len(rows):,})" if len(rows) > top else ""),
-        [columns[key][0] for key in keys],
+        [_in_units(columns[key][0], schedule) for key in keys],
         [[_cell(row[key], columns[key][1]) for key in keys] for row in rows[:top]],
         text_columns=sum(key in ("job_id", "user", "name", "start") for key in keys),
     )
+
+
+def _in_units(label: str, schedule: Schedule) -> str:
+    return label.replace("node", schedule.node_noun).replace("Node", schedule.node_noun.title())
 
 
 def _cell(value: object, show: Callable[[Any], str]) -> str:

@@ -36,7 +36,7 @@ class Waits:
         """Take the waits of a run."""
         rows = schedule.first_rows
         submit, start, queue, size = (schedule[name][rows] for name in ("submit", "start", "queue", "nodes"))
-        return cls(log, submit, start, queue, size_classes_of(size), "nodes", schedule.dated)
+        return cls(log, submit, start, queue, size_classes_of(size), f"{schedule.node_noun}s", schedule.dated)
 
     @classmethod
     def recorded(cls, jobs: Workload, log: str) -> "Waits":

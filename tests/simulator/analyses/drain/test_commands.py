@@ -142,3 +142,11 @@ def test_users_are_ranked_and_one_is_set_against_all_the_others(schedsim, log):
         document = json.loads(schedsim("drain", log, *RULES, option, "b", "--json").stdout)
         assert (document["drop_off_ratio"], document["other_users"]["drop_off_ratio"]) == ratios
     assert "Did you mean 'b'" in schedsim("drain", log, "--exclude-user", "bb", status=2).stderr
+
+
+def test_a_log_that_counts_only_cores_is_told_in_cores(schedsim):
+    Path("log.csv").write_text("submit,start,run,limit,cores\n0,0,3600,3600,9\n0,0,7200,7200,1\n0,7200,60,60,10\n")
+    schedsim("run", "--trace", "log.csv", "--out", "out", "--no-report")
+    text = schedsim("drain", "out").stdout
+    assert "Drain core-hours" in text
+    assert "node" not in text.lower()

@@ -173,7 +173,7 @@ def test_hosts_that_were_never_full_check_nothing(schedsim):
 def test_steele_s_dice_miss_its_hosts(schedsim, shared):
     log = shared / "traces/pbs/purdue-steele-20100929.log.gz"
     arguments = "risk", "--trace", log, "--cores", 8, "--slots", "8-12", "--json"
-    for source in [("--measured", shared / "faults/runs/steele_measured.csv", "--measured-slots", 8)]:
+    for source in ((), ("--measured", shared / "faults/runs/steele_measured.csv", "--measured-slots", 8)):
         document = json.loads(schedsim(*arguments, *source).stdout)
         assert (document["measured"]["largest_gap"], document["most_slots"]) == (pytest.approx(0.77, abs=0.02), None)
 
