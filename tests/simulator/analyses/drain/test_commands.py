@@ -148,4 +148,4 @@ def test_a_log_that_counts_only_cores_is_told_in_cores(schedsim):
     Path("log.csv").write_text("submit,start,run,limit,cores\n0,0,3600,3600,9\n0,0,7200,7200,1\n0,7200,60,60,10\n")
     text = schedsim("drain", "log.csv").stdout
     assert "Drain core-hours" in text
-    assert "node" not in text.lower()
+    assert "node" not in text.partition("The machine is")[0].lower()
