@@ -6,8 +6,8 @@ from typing import Self
 class Metric(str):
     """A summary key with its unit and label: `{Metric("mean_delay", "seconds"): 90.0}`. It equals the plain key.
 
-    "seconds", "share" (of 1), "ratio", "joules" and "watts" are formatted as such; any other unit follows the number.
-    The label defaults to the key's words. A plain key's value is printed as a plain number.
+    "seconds", "share" (of 1), "ratio", "joules", "watts", "kilograms" and "core-seconds" are formatted as such; any
+    other unit follows the number. The label defaults to the key's words. A plain key's value is a plain number.
     """
 
     unit: str

@@ -62,16 +62,18 @@ def label_rows(axes: Axes, labels: Sequence[str]) -> None:
     axes.set_ylim(len(labels) - 0.5, -0.5)
 
 
-def draw_wait_bars(axes: Axes, groups: Sequence[str], waits: Mapping[str, Column], colours: Sequence[str]) -> None:
-    """Bars of mean waits: for each group, one of each labelled series."""
+def draw_wait_bars(
+    axes: Axes, heading: str, groups: Sequence[str], waits: Mapping[str, Column], colours: Sequence[str]
+) -> None:
+    """Bars of mean waits: for each size class, one of each labelled series. `heading` is what the classes count."""
     unit, unit_name = duration_unit(float(np.nanmax(list(waits.values()))))
     width = 0.8 / len(waits)
     for index, (label, values) in enumerate(waits.items()):
         places = np.arange(len(groups)) - 0.4 + (index + 0.5) * width
         axes.bar(places, values / unit, width, color=colours[index], label=label)
-    axes.set_xticks(range(len(groups)), groups)
+    axes.set_xticks(range(len(groups)), groups, fontsize=10 if len(groups) < 9 else 8)
     axes.grid(False, axis="x")
-    axes.set(xlabel="Nodes", ylabel=f"Mean wait ({unit_name})")
+    axes.set(xlabel=heading, ylabel=f"Mean wait ({unit_name})")
     axes.set_title("Mean wait by size", loc="left")
 
 

@@ -33,7 +33,9 @@ def print_json(document: object) -> None:
     click.echo(json.dumps(document, indent=2, allow_nan=False))
 
 
-def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]], *, text_columns: int = 1) -> None:
+def print_table(
+    title: str, header: Sequence[str], rows: Iterable[Sequence[object]], *, text_columns: int = 1, note: str = ""
+) -> None:
     """Print a table. The first `text_columns` are set left and the others, figures, right."""
     from rich import box
     from rich.console import Console
@@ -48,6 +50,8 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[objec
     console = Console(width=None if sys.stdout.isatty() else 120)
     console.print(Text(printable(title), style="bold"))
     console.print(table)
+    if note:
+        console.print(Text(printable(note), style="dim"))
     console.print()
 
 

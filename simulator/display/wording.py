@@ -13,11 +13,24 @@ def key_labels(keys: Sequence[str]) -> dict[str, str]:
     return {key: name if short.count(name) == 1 else key for key, name in zip(keys, short, strict=True)}
 
 
-def machine_sentence(cluster: Mapping[str, Any]) -> str:
+def machine_sentence(cluster: Mapping[str, Any], node_noun: str = "node") -> str:
     """The size of a summary's cluster."""
     nodes = sum(group["nodes"] for group in cluster["groups"])
     cores = sum(group["nodes"] * group.get("cores", 1) for group in cluster["groups"])
-    return counted(nodes, "node") + (f" with {cores:,} cores" if cores != nodes else "")
+    gpus = sum(group["nodes"] * (group.get("gpus") or 0) for group in cluster["groups"])
+    parts = [f"{cores:,} cores"] * (cores != nodes) + [counted(gpus, "GPU")] * bool(gpus)
+    return counted(nodes, node_noun if cores == nodes else "node") + f" with {' and '.join(parts)}" * bool(parts)
+
+
+def size_heading(summary: Mapping[str, Any]) -> str:
+    """What a summary's size classes count, as the heading of a column or an axis."""
+    return f"{summary.get('size_noun', 'node').capitalize()}s"
+
+
+def size_label(size_class: str, summary: Mapping[str, Any]) -> str:
+    """A size class with what it counts: "2-4 cores", "1 GPU"."""
+    noun = summary.get("size_noun", "node")
+    return size_class if " " in size_class else f"{size_class} {noun}{'s' * (size_class != '1')}"
 
 
 def account_of_jobs(summary: Mapping[str, Any]) -> list[str]:

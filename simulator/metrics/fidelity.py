@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from simulator.core.schedule import Schedule
-from simulator.metrics.jobs import grouping
+from simulator.metrics.groups import grouping, order_by_group
 from simulator.metrics.window import WHOLE_RUN, Window
 from workloads._common.units import DAY, MINUTE, format_duration
 from workloads._common.usage import Usage
@@ -81,8 +81,7 @@ def fidelity(schedule: Schedule, window: Window = WHOLE_RUN) -> dict[str, Any] |
 
 
 def _by_group(pairs: WaitPairs, names: list[str], codes: Column) -> dict[str, dict[str, Any]]:
-    # Narrow codes get NumPy's radix sort.
-    order = np.argsort(codes.astype(np.min_scalar_type(len(names))), kind="stable")
+    order = order_by_group(codes, len(names))
     members = np.split(order, np.cumsum(np.bincount(codes, minlength=len(names)))[:-1])
     return {
         name: _side_by_side(pairs.recorded[jobs], pairs.simulated[jobs])

@@ -1,10 +1,22 @@
 """A schedule's use of the machine, and its queue, over time."""
 
+from weakref import WeakKeyDictionary
+
 import numpy as np
 
 from simulator.core.schedule import Schedule
 from workloads._common.usage import Usage
-from workloads.table import Column
+from workloads.table import Column, factorize
+
+_FACTORIZED: WeakKeyDictionary[Schedule, dict[str, tuple[list[str], Column]]] = WeakKeyDictionary()
+
+
+def factorized(schedule: Schedule, column: str) -> tuple[list[str], Column]:
+    """The distinct texts of a column, and each row's index among them. It is slow, so it is done once."""
+    done = _FACTORIZED.setdefault(schedule, {})
+    if column not in done:
+        done[column] = factorize(schedule[column])
+    return done[column]
 
 
 def slots_in_use(schedule: Schedule) -> Usage:
@@ -18,10 +30,41 @@ def queue_length(schedule: Schedule) -> Usage:
 
 
 def queued_since(schedule: Schedule) -> Column:
-    """When each attempt began to wait: its job's submission, or the end of the attempt before."""
+    """When each attempt began to wait: its submission, or the end of the attempt before. A resumed job never waited."""
     since = schedule["submit"].copy()
-    if len(schedule.first_rows) < len(schedule):
-        rows = np.argsort(schedule["job"], kind="stable")
-        again = schedule["job"][rows[1:]] == schedule["job"][rows[:-1]]
-        since[rows[1:][again]] = schedule["end"][rows[:-1][again]]
+    before, after = successive_rows(schedule)
+    since[after] = np.where(schedule["state"][before] == "suspended", schedule["start"][after], schedule["end"][before])
     return since
+
+
+def successive_rows(schedule: Schedule) -> tuple[Column, Column]:
+    """The rows that another of the same job follows, and those that follow them."""
+    rows = np.zeros(0, dtype=np.int64)
+    if len(schedule.first_rows) < len(schedule):
+        rows = np.flatnonzero((np.bincount(schedule["job"]) > 1)[schedule["job"]])
+        rows = rows[np.argsort(schedule["job"][rows], kind="stable")]
+    again = schedule["job"][rows[1:]] == schedule["job"][rows[:-1]]
+    return rows[:-1][again], rows[1:][again]
+
+
+def time_within(schedule: Schedule, start: float, end: float) -> Column:
+    """How long each attempt ran between two times."""
+    return np.asarray(np.clip(schedule["end"], start, end) - np.clip(schedule["start"], start, end))
+
+
+def mean_levels(start: Column, end: Column, amount: Column, grid: tuple[float, float, int], group: Column) -> Column:
+    """By [group, step]: the exact mean sum of the amounts in use over [start, end), in equal steps from and to a time.
+
+    Each start and end is entered in the two steps that it lies between, and a running sum fills the rest.
+    """
+    first, last, steps = grid
+    width, groups = steps + 2, int(group.max()) + 1
+    changes = np.zeros(groups * width)
+    for times, sign in ((start, 1), (end, -1)):
+        place = np.clip((times - first) * (steps / (last - first)), 0, steps)
+        step = place.astype(np.int64)
+        cell, later = group * width + step, amount * (place - step)
+        changes += sign * np.bincount(cell, amount - later, len(changes))
+        changes[1:] += sign * np.bincount(cell, later, len(changes))[:-1]
+    levels = changes.reshape(groups, width).cumsum(axis=1)[:, :steps]
+    return np.where(levels > 1e-9, levels, 0.0)

@@ -4,15 +4,16 @@ import numpy as np
 
 from simulator.cluster.machine import Cluster
 from workloads import Workload
+from workloads._common.units import counted
 
 _NOTABLE_ROUNDING = 1.1
 
 
 def size_warnings(logged: Workload, sized: Workload, cluster: Cluster) -> list[str]:
-    """`sized` are the jobs with what they hold on `cluster`."""
+    """Warnings about what was read as a size. `sized` are the jobs with what they hold on `cluster`."""
+    warnings = _ignored_gpus(logged, cluster)
     if not np.all(logged["cores"] > 0):
-        return []
-    warnings = []
+        return warnings
     processors_are_nodes = "nodes" not in logged.columns and logged.machine_nodes == logged.machine_cores > 0
     if processors_are_nodes and cluster.core_count >= 2 * max(cluster.node_count, logged.machine_cores):
         warnings.append(
@@ -26,3 +27,15 @@ def size_warnings(logged: Workload, sized: Workload, cluster: Cluster) -> list[s
             "If the site lets jobs share nodes, add --set cluster.shared=true."
         )
     return warnings
+
+
+def _ignored_gpus(jobs: Workload, cluster: Cluster) -> list[str]:
+    """A warning if jobs ask for GPUs and the machine does not say how many it has."""
+    if "gpus" not in jobs.columns or any(group.gpus is not None for group in cluster.groups):
+        return []
+    asking = int(np.count_nonzero(jobs["gpus"]))
+    warning = (
+        f"The GPU requests of {counted(asking, 'job')} were ignored, as the machine's GPUs are not known. "
+        "Give `gpus` in cluster.groups, or --slurm-conf."
+    )
+    return [warning] if asking else []

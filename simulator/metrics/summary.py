@@ -7,8 +7,11 @@ import numpy as np
 
 from simulator.core.schedule import Schedule
 from simulator.metrics.drain import DrainSettings, drain_loss
-from simulator.metrics.jobs import JobMetrics, breakdown, grouping
-from simulator.metrics.series import queue_length, slots_in_use
+from simulator.metrics.groups import size_noun, waits_by_group
+from simulator.metrics.jobs import JobMetrics
+from simulator.metrics.resources import resource_use
+from simulator.metrics.series import queued_since, slots_in_use, successive_rows, time_within
+from simulator.metrics.shares import Associations, account_shares
 from simulator.metrics.window import WHOLE_RUN, Window
 from workloads._common.units import format_duration
 from workloads._common.usage import Usage, share_or_zero
@@ -19,21 +22,28 @@ _SPARSE_WORK, _SPARSE_TIME = 0.01, 0.1
 _FEWEST_JOBS_TO_ADVISE = 200
 
 
-def summarize(schedule: Schedule, window: Window = WHOLE_RUN, drain: DrainSettings | None = None) -> dict[str, Any]:
+def summarize(
+    schedule: Schedule, window: Window = WHOLE_RUN, drain: DrainSettings | None = None, associations: Associations = ()
+) -> dict[str, Any]:
     """The metrics of the window, as plain JSON. docs/reference/metrics.md defines every key."""
     jobs = JobMetrics.of(schedule, window)
-    use = slots_in_use(schedule)
+    use, since = slots_in_use(schedule), queued_since(schedule)
     start, end = window.span(schedule)
     makespan = end - start
     levels, durations = use.spells(start, end)
-    queued, queued_for = queue_length(schedule).spells(start, end)
+    queued, queued_for = Usage.of(since, schedule["start"]).spells(start, end)
     capacity = schedule.cluster.slot_count
     median_wait, p95_wait = np.quantile(jobs.wait, [0.5, 0.95]).tolist()
-    groups = [by for by in ("size", "user", "queue") if by == "size" or by in schedule.columns]
+    busy = _busy_span(schedule, use) if window == WHOLE_RUN else None
+    steady = _steady_span(schedule, *busy) if busy else None
+    resources = resource_use(schedule, start, end, steady)
+    states = dict(Counter(schedule["state"].tolist()))
+    shares = account_shares(schedule, since, start, end, associations)
     return {
         "makespan": makespan,
         "makespan_lower_bound": _makespan_lower_bound(schedule) if window == WHOLE_RUN else None,
         "utilization": share_or_zero(np.sum(levels * durations), capacity * makespan),
+        "steady_utilization": resources["cores"].get("steady_utilization"),
         "cpu_utilization": _cpu_utilization(schedule, start, end),
         "time_above_95": share_or_zero(durations[levels > NEARLY_FULL * capacity].sum(), makespan),
         "drain_loss": drain_loss(schedule, use, drain or DrainSettings(), window),
@@ -42,16 +52,46 @@ def summarize(schedule: Schedule, window: Window = WHOLE_RUN, drain: DrainSettin
         "p95_wait": p95_wait,
         "max_wait": float(jobs.wait.max()),
         "mean_eligible_wait": _mean_eligible_wait(schedule, jobs),
-        "mean_requeued_time": float(jobs.requeued.mean()),
+        **_time_between_attempts(schedule, window, len(jobs.rows)),
         "mean_bounded_slowdown": float(jobs.bounded_slowdown.mean()),
         "mean_queue_length": share_or_zero(np.sum(queued * queued_for), makespan),
         "max_queue_length": int(queued.max(initial=0)),
         "deadlines_missed": _deadlines_missed(schedule, jobs),
+        **_preemptions(schedule, window, states),
+        "resources": resources,
+        **({"account_shares": shares} if shares else {}),
+        "node_noun": schedule.node_noun,
+        "size_noun": size_noun(schedule),
         "window": {"start": start, "end": end, "jobs": len(jobs.rows), "whole_run": window == WHOLE_RUN},
-        "attempts": dict(Counter(schedule["state"].tolist())),
-        **{f"by_{by}": breakdown(jobs, *grouping(schedule, by, jobs.rows)) for by in groups},
-        "warnings": _window_advice(schedule, use, start, end) if window == WHOLE_RUN else [],
+        "attempts": states,
+        **waits_by_group(schedule, jobs),
+        "warnings": _window_advice(*busy, start, end) if busy else [],
     }
+
+
+def _time_between_attempts(schedule: Schedule, window: Window, jobs: int) -> dict[str, float]:
+    before, after = successive_rows(schedule)
+    gaps = (schedule["start"][after] - schedule["end"][before]) * window.holds(schedule["submit"][before]) / jobs
+    suspended = schedule["state"][before] == "suspended"
+    return {"mean_requeued_time": float(gaps[~suspended].sum()), "mean_suspended_time": float(gaps[suspended].sum())}
+
+
+def _preemptions(schedule: Schedule, window: Window, states: dict[str, int]) -> dict[str, float]:
+    """Of the jobs submitted in the window. A suspended job loses no work, and one that checkpoints only its restart."""
+    if not states.keys() & {"preempted", "suspended"}:
+        return {"preemptions": 0, "lost_work": 0.0}
+    measured = window.holds(schedule["submit"])
+    preempted, suspended = (np.flatnonzero(measured & (schedule["state"] == one)) for one in ("preempted", "suspended"))
+    # What a job did before a suspension is lost too, if that attempt is preempted later.
+    lost, work, useful = np.zeros(len(schedule), dtype=bool), schedule["work"], schedule["useful"]
+    lost[preempted] = True
+    kept = np.divide(useful, work, out=np.zeros(len(work)), where=(work > 0) & schedule.simulated)
+    if len(suspended):
+        for before, after in reversed(np.transpose(successive_rows(schedule)).tolist()):
+            if lost[after] and not kept[after] and schedule["state"][before] == "suspended":
+                lost[before], kept[before] = True, 0.0
+    held = schedule["cores"] * (schedule["end"] - schedule["start"])
+    return {"preemptions": len(preempted) + len(suspended), "lost_work": float(held[lost] @ (1 - kept[lost]))}
 
 
 def _makespan_lower_bound(schedule: Schedule) -> float:
@@ -71,7 +111,7 @@ def _cpu_utilization(schedule: Schedule, start: float, end: float) -> float | No
     held = duration * schedule["cores"]
     if held[np.isnan(schedule["cpu_time"])].sum() > 0.01 * held.sum():
         return None
-    inside = np.clip(schedule["end"], start, end) - np.clip(schedule["start"], start, end)
+    inside = time_within(schedule, start, end)
     cpu_time = np.nansum(np.minimum(schedule["cpu_time"], held) * inside / np.where(duration > 0, duration, 1))
     return share_or_zero(cpu_time, schedule.cluster.core_count * (end - start))
 
@@ -84,16 +124,29 @@ def _mean_eligible_wait(schedule: Schedule, jobs: JobMetrics) -> float | None:
 
 
 def _deadlines_missed(schedule: Schedule, jobs: JobMetrics) -> float | None:
+    if "deadline" not in schedule.columns:
+        return None
     deadline = schedule["deadline"][jobs.rows]
     due = ~np.isnan(deadline)
     return float(np.mean(jobs.last_end[due] > deadline[due])) if due.any() else None
 
 
-def _window_advice(schedule: Schedule, use: Usage, start: float, end: float) -> list[str]:
-    areas = use.area_until(use.times)
+def _busy_span(schedule: Schedule, use: Usage) -> tuple[float, float] | None:
+    """When all but the first and last 1% of the work was done. None for a handful of jobs."""
+    areas = np.append(0.0, np.cumsum(use.levels[:-1] * np.diff(use.times)))
     if len(schedule) < _FEWEST_JOBS_TO_ADVISE or not areas[-1]:
-        return []
-    first, last = np.interp([_SPARSE_WORK * areas[-1], (1 - _SPARSE_WORK) * areas[-1]], areas, use.times)
+        return None
+    first, last = np.interp([_SPARSE_WORK * areas[-1], (1 - _SPARSE_WORK) * areas[-1]], areas, use.times).tolist()
+    return first, last
+
+
+def _steady_span(schedule: Schedule, first: float, last: float) -> tuple[float, float]:
+    """After the last submission the machine only drains, unless the jobs came as a batch."""
+    closes = float(schedule["submit"].max())
+    return first, min(last, closes) if closes - first > (last - first) / 4 else last
+
+
+def _window_advice(first: float, last: float, start: float, end: float) -> list[str]:
     sparse = (end - start) - (last - first)
     if sparse < _SPARSE_TIME * (end - start):
         return []

@@ -19,17 +19,42 @@ from simulator.display.style import (
     new_figure,
     plain,
 )
+from simulator.display.wording import size_heading
+from simulator.metrics.groups import size_order
 from simulator.report.comparison_tables import MAIN_METRICS
 from simulator.studies.compare.result import Comparison
-from simulator.studies.compare.tables import smallest_size
 
 VARIANT_COLOURS = (GREY, *COLOURS[:-1])
-_MOST_REPLICATIONS = 200
+_MAX_REPLICATIONS = 200
 _LARGEST_LINEAR_CHANGE = 3
 
 
+def overview_figure(comparison: Comparison, variants: Sequence[str], metrics: Sequence[str]) -> Figure:
+    """A panel for each metric, with a bar for each variant and the interval of its change from the baseline."""
+    catalog, means = Catalog.of(), comparison.runs.groupby("variant")[list(metrics)].mean().loc[list(variants)]
+    intervals = comparison.differences.set_index(["metric", "variant"])
+    figure, panels = new_figure(len(metrics), height=len(metrics) * (0.55 + 0.3 * len(variants)), share_x=False)
+    for axes, metric in zip(panels, metrics, strict=True):
+        values = means[metric].to_numpy()
+        axes.barh(range(len(variants)), values, 0.7, color=VARIANT_COLOURS[: len(variants)])
+        changes = intervals.reindex([(metric, name) for name in variants])
+        low, high = (np.maximum(0, values[0] + changes[end].to_numpy(dtype=float)) for end in ("low", "high"))
+        axes.hlines(range(len(variants)), low, high, color="black", linewidth=1.2)
+        top = float(np.nanmax(np.fmax(values, high))) or 1.0
+        for place, value in enumerate(values.tolist()):
+            if value == value:
+                text = catalog.format(metric, value)
+                axes.text(float(np.fmax(value, high[place])) + 0.01 * top, place, text, va="center", fontsize=10)
+        label_rows(axes, list(_labels(variants).values()))
+        axes.set(xlim=(0, 1.15 * top), xticks=[])
+        axes.spines["bottom"].set_visible(False)
+        axes.grid(False)
+        axes.set_title(catalog.label(metric), loc="left")
+    return figure
+
+
 def changes_figure(comparison: Comparison, variants: Sequence[str]) -> Figure | None:
-    """Each main figure's change over the baseline, with its interval. None if all the baseline's figures are zero."""
+    """Each main metric's change over the baseline, with its interval. None if all the baseline's metrics are zero."""
     table = comparison.differences
     table = table[table["variant"].isin(variants) & (table["baseline"] != 0)]
     metrics = [metric for metric in MAIN_METRICS if metric in set(table["metric"])]
@@ -68,7 +93,7 @@ def replications_figure(comparison: Comparison, variants: Sequence[str]) -> Figu
         return None
     waits = comparison.runs.pivot(index="variant", columns="replication", values="mean_wait").loc[list(variants)]
     unit, unit_name = duration_unit(waits.to_numpy().max())
-    shown = waits.to_numpy()[:, :_MOST_REPLICATIONS] / unit
+    shown = waits.to_numpy()[:, :_MAX_REPLICATIONS] / unit
     figure, (axes,) = new_figure(height=1.3 + 0.5 * len(variants))
     axes.plot(shown, range(len(variants)), color="#CCCCCC", linewidth=0.7)
     for index, values in enumerate(shown):
@@ -76,7 +101,7 @@ def replications_figure(comparison: Comparison, variants: Sequence[str]) -> Figu
     label_rows(axes, list(_labels(variants).values()))
     axes.set_xlim(0, 1.05 * shown.max() or 1)
     axes.set_xlabel(f"Mean wait ({unit_name})")
-    which = "each" if shown.shape == waits.shape else f"the first {_MOST_REPLICATIONS}"
+    which = "each" if shown.shape == waits.shape else f"the first {_MAX_REPLICATIONS}"
     axes.set_title(f"Mean wait in {which} of {comparison.replications:,} replications", loc="left")
     return figure
 
@@ -85,14 +110,14 @@ def sizes_figure(comparison: Comparison, variants: Sequence[str]) -> Figure | No
     """The mean wait of each size class. None unless there are several, and some wait."""
     table = comparison.groups
     table = table[table["variant"].isin(variants) & (table["by"] == "size") & (table["metric"] == "mean_wait")]
-    sizes = sorted(set(table["group"]), key=smallest_size)
+    sizes = sorted(set(table["group"]), key=size_order)
     if len(sizes) < 2 or not table[["baseline", "value"]].to_numpy().any():
         return None
     waits = table.pivot(index="group", columns="variant", values="value").reindex(columns=list(variants))
     waits[variants[0]] = table.groupby("group")["baseline"].first()
     figure, (axes,) = new_figure()
     series = {label: waits[name].reindex(sizes).to_numpy() for name, label in _labels(variants).items()}
-    draw_wait_bars(axes, sizes, series, VARIANT_COLOURS)
+    draw_wait_bars(axes, size_heading(comparison.summaries[variants[0]]), sizes, series, VARIANT_COLOURS)
     legend_above(figure)
     return figure
 

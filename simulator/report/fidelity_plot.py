@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from simulator.core.schedule import Schedule
 from simulator.display.style import BLUE, GREY, TimeAxis, draw_wait_bars, duration_unit, new_figure
 from simulator.metrics.fidelity import MOVING_SPAN, WaitPairs, fidelity
+from simulator.metrics.groups import size_noun
 from simulator.metrics.window import WHOLE_RUN, Window
 from workloads._common.units import format_duration
 
@@ -25,7 +26,13 @@ def fidelity_figure(schedule: Schedule, window: Window = WHOLE_RUN) -> Figure | 
         _draw_moving_means(panels[0], pairs, min(MOVING_SPAN, length / _FEWEST_SPANS), schedule.dated)
     sizes = metrics["by_size"]
     waits = {side: np.array([size[f"{side.lower()}_mean_wait"] for size in sizes.values()]) for side in _SIDES}
-    draw_wait_bars(panels[-1], [f"{name}\n{size['jobs']:,} jobs" for name, size in sizes.items()], waits, (GREY, BLUE))
+    draw_wait_bars(
+        panels[-1],
+        f"{size_noun(schedule).capitalize()}s",
+        [f"{name}\n{size['jobs']:,} jobs" for name, size in sizes.items()],
+        waits,
+        (GREY, BLUE),
+    )
     figure.legend(*panels[-1].get_legend_handles_labels(), loc="outside upper right", ncols=2, frameon=False)
     return figure
 

@@ -10,8 +10,8 @@ from simulator.core.schedule import Schedule
 from workloads.table import Column
 
 # Beyond these, the jobs that share a node could not be told apart.
-_MOST_STACKED_NODES = 64
-_MOST_STACKED_BOXES = 5000
+_MAX_STACKED_NODES = 64
+_MAX_STACKED_BOXES = 5000
 _BOXES_AT_ONCE = 500_000
 
 
@@ -39,7 +39,7 @@ def boxes_of(schedule: Schedule, start: float, end: float) -> Boxes:
     # A stored result does not say how a job's cores were spread over its nodes, so there they are spread evenly.
     spread = schedule["cores"][row] / np.bincount(row, stop - first)[row]
     cores, slots = spread if held.cores is None else held.cores[seen], schedule.cluster.per_node("slots")
-    if len(slots) <= _MOST_STACKED_NODES and np.sum(stop - first) <= _MOST_STACKED_BOXES:
+    if len(slots) <= _MAX_STACKED_NODES and np.sum(stop - first) <= _MAX_STACKED_BOXES:
         return _stacked(boxes, np.maximum(1, np.floor(cores)).astype(np.int64), slots)
     slots_before = np.append(0, np.cumsum(slots))
     return boxes._replace(share=cores * (stop - first) / (slots_before[stop] - slots_before[first]))

@@ -11,6 +11,7 @@ from matplotlib.ticker import MaxNLocator
 
 from simulator.core.schedule import Schedule
 from simulator.display.style import TimeAxis, legend_above, new_figure, plain
+from simulator.metrics.groups import size_noun
 from simulator.metrics.series import queue_length
 from simulator.metrics.window import Window
 from simulator.report.gantt_boxes import Boxes, boxes_of, paint
@@ -19,12 +20,12 @@ from workloads.table import Column
 
 _WIDTH, _HEIGHT = 850, 290  # about a panel's pixels
 _CLOSE_UP_JOBS = 150
-_MOST_JOBS_WITHOUT_CLOSE_UP = 400
-_MOST_JOBS_OUTLINED = 2000
-_MOST_RULED_NODES = 16
+_MAX_JOBS_WITHOUT_CLOSE_UP = 400
+_MAX_JOBS_OUTLINED = 2000
+_MAX_RULED_NODES = 16
 _SMALLEST_OUTLINED = 4
 _LETTER_WIDTH, _LETTER_HEIGHT = 7, 13
-_MOST_LABELS = 80
+_MAX_LABELS = 80
 _DARK = 0.65  # from here on the scale of colours, a label is white
 _SIZE_COLOURS = ListedColormap(colormaps["viridis_r"](np.linspace(0.05, 0.8, 128)))
 
@@ -38,14 +39,16 @@ def gantt_figure(schedule: Schedule) -> Figure:
     margin = float(sizes.min() == sizes.max())  # jobs that are all alike get the middle colour
     colours = ScalarMappable(Normalize(sizes.min() - margin, sizes.max() + margin), _SIZE_COLOURS)
     place = _draw_panel(panels[0], schedule, whole_span(schedule), sizes, colours)
-    panels[0].set_title("Jobs on the nodes", loc="left", pad=12)
+    panels[0].set_title(f"Jobs on the {schedule.node_noun}s", loc="left", pad=12)
     if close_up:
         _draw_panel(panels[1], schedule, close_up, sizes, colours)
         panels[1].set_title("Close-up, where the queue is longest (▼)", loc="left")
         middle = place(sum(close_up) / 2)
         panels[0].plot(middle, 1.02, "kv", transform=panels[0].get_xaxis_transform(), clip_on=False)
     if not margin:
-        bar = figure.colorbar(colours, ax=panels, label=f"Job size ({unit})", aspect=20 * len(panels) + 10, pad=0.015)
+        bar = figure.colorbar(
+            colours, ax=panels, label=f"Job size ({size_noun(schedule)}s)", aspect=20 * len(panels) + 10, pad=0.015
+        )
         bar.locator = MaxNLocator(7, integer=True)
         bar.ax.yaxis.set_major_formatter(lambda power, _: f"{2**power:,.0f}")
     legend_above(figure)
@@ -54,7 +57,7 @@ def gantt_figure(schedule: Schedule) -> Figure:
 
 def close_up_span(schedule: Schedule) -> tuple[float, float] | None:
     """A time around the longest measured queue, in which a readable number of jobs start."""
-    if len(schedule) <= _MOST_JOBS_WITHOUT_CLOSE_UP:
+    if len(schedule) <= _MAX_JOBS_WITHOUT_CLOSE_UP:
         return None
     queue, (first, last) = queue_length(schedule), whole_span(schedule)
     peak = queue.times[np.argmax(np.where(Window(*schedule.window).holds(queue.times), queue.levels, -1))]
@@ -88,15 +91,15 @@ def _draw_panel(
     axes.imshow(
         (255 * image).astype(np.uint8), extent=extent, origin="lower", aspect="auto", zorder=2, interpolation="bilinear"
     )
-    if span != whole_span(schedule) or len(schedule) <= _MOST_JOBS_OUTLINED:
+    if span != whole_span(schedule) or len(schedule) <= _MAX_JOBS_OUTLINED:
         _outline(axes, schedule, boxes, span, place, dark=np.asarray(colours.norm(sizes)) > _DARK)
-    if len(schedule) <= _MOST_JOBS_WITHOUT_CLOSE_UP:
+    if len(schedule) <= _MAX_JOBS_WITHOUT_CLOSE_UP:
         _mark_instants(axes, boxes, place)
-    if schedule.cluster.shared and nodes <= _MOST_RULED_NODES:
+    if schedule.cluster.shared and nodes <= _MAX_RULED_NODES:
         axes.hlines(np.arange(1, nodes) - 0.5, *extent[:2], "black", linewidth=0.8, zorder=3)
     draw_blocks(axes, schedule.blocks, place, _node_ranges, (-0.5, nodes - 0.5))
     shade_unmeasured(axes, schedule, place)
-    axes.set(xlim=extent[:2], ylim=extent[2:], ylabel="Node")
+    axes.set(xlim=extent[:2], ylim=extent[2:], ylabel=schedule.node_noun.capitalize())
     axes.yaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
     axes.yaxis.set_major_formatter("{x:,.0f}")
     axes.grid(False)
@@ -115,7 +118,7 @@ def _outline(
     corners = np.array([[left, bottom], [right, bottom], [right, top], [left, top]]).transpose(2, 0, 1)
     outlines = PolyCollection(list(corners), facecolor="none", edgecolor="white", linewidth=0.7, zorder=3)
     axes.add_collection(outlines, autolim=False)
-    for index in np.argsort(-(width * height)[large], kind="stable")[:_MOST_LABELS]:
+    for index in np.argsort(-(width * height)[large], kind="stable")[:_MAX_LABELS]:
         box = large[index]
         name = plain(schedule["job_id"][boxes.row[box]])
         if height[box] >= _LETTER_HEIGHT and width[box] >= _LETTER_WIDTH * (len(name) + 1):

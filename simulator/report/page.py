@@ -14,11 +14,12 @@ from matplotlib.figure import Figure
 
 from simulator.display.style import render
 from simulator.display.terminal import printable
+from simulator.report.cautions import in_full, merged_cautions
 from simulator.report.tables import Table
 
 # These keep a page small whatever a log holds.
-_MOST_ITEMS = 40
-_MOST_CONFIG_LINES = 120
+_MAX_ITEMS = 40
+_MAX_CONFIG_LINES = 120
 _LONGEST_TEXT = 2000
 
 
@@ -49,7 +50,11 @@ Part = str | list[str] | Table | Plot | Listing
 
 @dataclass(frozen=True)
 class Page:
-    """The finding, its `key_metrics` (label and value) and its warnings, and then the sections that have parts."""
+    """The question and its finding, one chart, what was changed and the cautions; then the sections that have parts.
+
+    `key_metrics` are pairs of label and value. `notes` must be read with the finding. The warnings' advice on options
+    goes to the end of the page.
+    """
 
     kind: str
     title: str
@@ -57,11 +62,15 @@ class Page:
     warnings: Sequence[str]
     sections: Mapping[str, Sequence[Part]]
     key_metrics: Sequence[tuple[str, str]] = ()
+    question: str = ""
+    notes: Sequence[str] = ()
+    chart: Plot | None = None
+    changes: Sequence[str] = ()
 
     @property
     def plots(self) -> list[Plot]:
         """All its plots, in order."""
-        return [part for parts in self.sections.values() for part in parts if isinstance(part, Plot)]
+        return [part for parts in ([self.chart], *self.sections.values()) for part in parts if isinstance(part, Plot)]
 
     def html(self) -> str:
         """The whole page, with its style and plots."""
@@ -75,7 +84,13 @@ class Page:
         environment.filters |= {"text": _text, "first_few": _first_few, "kind": lambda part: type(part).__name__}
         environment.filters["base64"] = lambda data: base64.b64encode(data).decode("ascii")
         sections = {title: parts for title, parts in self.sections.items() if parts}
-        return environment.get_template("report.html").render(page=self, sections=sections, version=version("schedsim"))
+        if advice := in_full(self.warnings):
+            sections["Advice for whoever runs the simulation"] = [advice]
+        noted = " ".join(self.notes)
+        cautions = [one for one in merged_cautions(self.warnings) if one.partition(";")[0].rstrip(".") not in noted]
+        return environment.get_template("report.html").render(
+            page=self, sections=sections, cautions=cautions, version=version("schedsim")
+        )
 
     def write(self, folder: Path) -> None:
         """Write report.html, and each plot as a PNG file."""
@@ -87,8 +102,8 @@ class Page:
 def config_listing(title: str, config: Mapping[str, Any]) -> Listing:
     """A config as YAML. Inline jobs and inferred outages can make one very long, so it may be cut."""
     lines = yaml.safe_dump(_shortened(config), sort_keys=False, allow_unicode=True).splitlines()
-    cut = ["# The rest is cut."] if len(lines) > _MOST_CONFIG_LINES else []
-    return Listing(title, "\n".join([*map(_text, lines[:_MOST_CONFIG_LINES]), *cut]))
+    cut = ["# The rest is cut."] if len(lines) > _MAX_CONFIG_LINES else []
+    return Listing(title, "\n".join([*map(_text, lines[:_MAX_CONFIG_LINES]), *cut]))
 
 
 def _shortened(value: object) -> object:
@@ -97,7 +112,7 @@ def _shortened(value: object) -> object:
     return _first_few([_shortened(item) for item in value], 12) if isinstance(value, list | tuple) else value
 
 
-def _first_few(items: Sequence[object], most: int = _MOST_ITEMS) -> list[object]:
+def _first_few(items: Sequence[object], most: int = _MAX_ITEMS) -> list[object]:
     return [*items[:most], f"… and {len(items) - most:,} more"] if len(items) > most else list(items)
 
 

@@ -21,7 +21,7 @@ _STEPS = 400
 _ROUND_STEPS = ("0.1s", "1s", "5s", "15s", "1m", "2m", "5m", "15m", "30m", "1h", "2h", "3h", "6h", "12h")
 _PALE_ORANGE = "#F7E2B2"
 _WAIT_EDGES = "0.01 s,0.1 s,1 s,3 s,10 s,30 s,1 min,3 min,10 min,30 min,1 h,3 h,6 h,12 h,1 d,2 d,4 d,7 d,14 d,30 d"
-_MOST_WAIT_CLASSES = 11
+_MAX_WAIT_CLASSES = 11
 
 
 def utilization_figure(schedule: Schedule) -> Figure:
@@ -32,7 +32,7 @@ def utilization_figure(schedule: Schedule) -> Figure:
     use, queue = slots_in_use(schedule), queue_length(schedule)
     edges = np.unique(np.concatenate([[start, end], use.times, queue.times]))
     exact = len(edges) <= _STEPS + 1
-    edges = edges if exact else _even_edges(start, end)
+    edges = edges if exact else even_edges(start, end)
     averaged = "" if exact else f", mean of each {format_duration(edges[1] - edges[0])}".replace(".0 ", " ")
 
     shares = step_means(use, edges) / schedule.cluster.slot_count
@@ -57,7 +57,7 @@ def utilization_figure(schedule: Schedule) -> Figure:
     return figure
 
 
-def _even_edges(start: float, end: float) -> Column:
+def even_edges(start: float, end: float) -> Column:
     """Steps of a round length, which keeps the daily cycle from beating against them. The last may be shorter."""
     least = (end - start) / _STEPS
     step = next((step for step in map(parse_duration, _ROUND_STEPS) if step >= least), math.ceil(least / DAY) * DAY)
@@ -102,7 +102,7 @@ def wait_classes(waits: Column) -> dict[str, int]:
     names = _WAIT_EDGES.split(",")
     places = np.searchsorted([parse_duration(name) for name in names], waits)
     last = int(places.max())
-    first = max(int(places.min()), last + 1 - _MOST_WAIT_CLASSES)
+    first = max(int(places.min()), last + 1 - _MAX_WAIT_CLASSES)
     labels = [f"up to\n{names[0]}", *(_between(low, high) for low, high in pairwise(names)), f"over\n{names[-1]}"]
     if first > places.min():
         labels[first] = f"up to\n{names[first]}"

@@ -11,13 +11,13 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter
 
 from simulator.core.metric import Metric
-from simulator.display.metrics import Catalog
+from simulator.display.metrics import Catalog, scale_of
 from simulator.display.style import COLOURS, distinct, duration_unit, label_rows, legend_above, new_figure, plain
 from simulator.display.wording import key_labels
 from simulator.studies.sweep.result import Sweep
 
-_MOST_CATEGORIES = 30
-_MOST_TICKS = 10
+_MAX_CATEGORIES = 30
+_MAX_TICKS = 10
 _LOGARITHMIC_RATIO = 30
 _MARKERS = "osD^vPX*"
 
@@ -61,10 +61,10 @@ def sweep_figure(grid: Grid, metric: str) -> tuple[Figure, str]:
         caption += f" Of the values of {key}, the {len(values)} with the lowest mean wait are shown."
     numeric = grid.is_numeric(key)
     figure, (axes,) = new_figure(height=3.8 if numeric else 1.5 + len(values) * (0.2 + 0.07 * len(series)))
-    unit, unit_name = duration_unit(grid.points[metric].max()) if grid.catalog[metric].unit == "seconds" else (1.0, "")
+    unit, unit_name = _axis_unit(grid.catalog[metric].unit, grid.points[metric].max())
     for index, (label, points) in enumerate(series.items()):
         spread = points.groupby(key)[metric].agg(["mean", "min", "max"]).reindex(values) / unit
-        colour, marker = COLOURS[index], _MARKERS[index] if len(values) <= 4 * _MOST_TICKS else ""
+        colour, marker = COLOURS[index], _MARKERS[index] if len(values) <= 4 * _MAX_TICKS else ""
         if numeric:
             axes.vlines(values, spread["min"], spread["max"], color=colour, alpha=0.5)
             axes.plot(values, spread["mean"], color=colour, marker=marker, markersize=5, label=label)
@@ -82,6 +82,12 @@ def sweep_figure(grid: Grid, metric: str) -> tuple[Figure, str]:
     axes.set_title(f"{plain(grid.catalog.label(metric))} by {plain(names[key])}", loc="left")
     legend_above(figure, title=plain(others))
     return figure, ("A mark is the mean over the seeds, and its bar their range." * grid.has_seeds + caption).strip()
+
+
+def _axis_unit(unit: str, largest: float) -> tuple[float, str]:
+    if unit == "seconds":
+        return duration_unit(largest)
+    return scale_of(largest, unit) if unit in ("joules", "core-seconds") else (1.0, "")
 
 
 def _series(grid: Grid) -> tuple[dict[str, pd.DataFrame], str]:
@@ -104,7 +110,7 @@ def _axis_values(grid: Grid) -> pd.Index:
     waits = grid.points.groupby(grid.axis_key, sort=False)["mean_wait"].mean()
     if grid.is_numeric(grid.axis_key):
         return waits.index.sort_values()
-    return waits.index if len(waits) <= _MOST_CATEGORIES else waits.nsmallest(_MOST_CATEGORIES).index
+    return waits.index if len(waits) <= _MAX_CATEGORIES else waits.nsmallest(_MAX_CATEGORIES).index
 
 
 def _label_numbers(axes: Axes, values: pd.Index) -> None:
@@ -113,7 +119,7 @@ def _label_numbers(axes: Axes, values: pd.Index) -> None:
         axes.xaxis.set_minor_locator(NullLocator())
     elif values.dtype.kind != "f":
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    if len(values) <= _MOST_TICKS:
+    if len(values) <= _MAX_TICKS:
         axes.set_xticks(values)
     axes.xaxis.set_major_formatter("{x:,.10g}")
 

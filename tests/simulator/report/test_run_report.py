@@ -37,12 +37,15 @@ def folder(result, tmp_path_factory):
 
 def test_the_finding_comes_first_and_then_the_sections(folder):
     page = ParsedPage(folder / "report.html")
-    assert page.headings == ["How far to trust it", "Metrics", "Plots", "What was skipped or assumed"]
+    assert page.headings[:5] == ["How far to trust it", "Metrics", "Who waits", "Plots", "What was skipped or assumed"]
     top = page.text.partition(page.headings[0])[0]
     assert "ran 4 jobs in 5.0 h, at a utilization of 78.0%" in top  # 39 of 50 node-hours
     assert "waited 45.0 min on average: half started at once" in top
     assert "5 jobs read: 1 rejected" in top
-    assert "Caution. This run is far from the log" in top
+    assert top.index("How does easy serve workload on 10 nodes?") < top.index("ran 4 jobs") < top.index("Caution.")
+    assert "This run is far from the log" in top
+    assert "--infer-outages" not in top
+    assert "--infer-outages" in page.text.rpartition(page.headings[-1])[2]
 
 
 def test_the_tables_hold_the_worked_figures(folder):

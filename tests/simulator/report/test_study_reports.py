@@ -51,7 +51,7 @@ def test_changes_are_drawn_as_shares_of_the_baseline(comparison):
 
 def test_a_figure_that_only_one_variant_has_is_shown():
     comparison = compare(THREE_JOBS, ["easy", "ceil"], replications=1, workers=1)
-    rows = tables_of(comparison_page(comparison))["ceil against easy"].rows
+    rows = tables_of(comparison_page(comparison))["Other metrics that differ under ceil"].rows
     assert ("CEIL: postponed jobs", "") in [row[:2] for row in rows]
 
 
