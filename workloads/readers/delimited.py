@@ -16,7 +16,9 @@ from workloads.readers.spelling import Spelling
 
 DELIMITERS = "|\t;,"
 _NUMERIC = re.compile(r"([+-]?[\d.,]*\d)(\s?%)?")
-_COMMENT = re.compile(r"#(?![A-Z/0]+[!?]?$)")  # but not a spreadsheet's error, such as #DIV/0!
+TOTALS = re.compile(r"(?:grand )?(?:totals?|sum):?", re.IGNORECASE)
+"""The first cell of a spreadsheet's last row, if that holds the sums of the others."""
+_COMMENT = re.compile(r"```|#(?![A-Z/0]+[!?]?$)")  # but not a spreadsheet's error, such as #DIV/0!
 _END = "\0"  # no text holds it
 
 Row = tuple[int, list[str]]
@@ -31,7 +33,7 @@ class Rows(NamedTuple):
 
 
 def read_rows(path: str | os.PathLike[str]) -> Rows:
-    """A small table with a header. Blank, comment and title rows are left out, and numbers get a decimal point."""
+    """A small table with a header. Blank, comment, title and total rows are left out; numbers get a decimal point."""
     text = read_text(path)
     delimiter = max(DELIMITERS, key=lambda candidate: _regularity(text, candidate))
     rows = [
@@ -44,6 +46,9 @@ def read_rows(path: str | os.PathLike[str]) -> Rows:
     if not rows:
         raise InputError(f"{path} has no header row.")
     header, rows = without_empty_tail(rows[first][1]), rows[first + 1 :]
+    label = next(filter(None, rows[-1][1]), "") if rows else ""
+    if TOTALS.fullmatch(label) and not label.islower():  # Slurm's names are in lower case, and may be "total"
+        rows.pop()
     for number, cells in rows:
         if any(cells[len(header) :]):
             raise InputError(

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import dropwhile
 
 from workloads.errors import InputError
-from workloads.readers.delimited import DELIMITERS, Row, csv_rows, split_line, without_empty_tail
+from workloads.readers.delimited import DELIMITERS, TOTALS, Row, csv_rows, split_line, without_empty_tail
 from workloads.readers.fields import is_known, is_own, is_sacct, plain_name, units_in, without_unit
 from workloads.readers.sacct_rows import RowMender, skip_messages
 from workloads.readers.source import Source
@@ -15,7 +15,6 @@ from workloads.readers.source import Source
 _SPACES = " "
 _RARE_DELIMITERS = "\x1f^~@#!"
 _TITLE_LINES = 100
-_TOTALS = re.compile(r"(?:grand )?(?:totals?|sum):?", re.IGNORECASE)
 _BETWEEN_NAMES = re.compile(r"(?<=\w)[^\w]{1,8}(?=[A-Za-z])")
 _RULE = re.compile(r" *-+(?: +-+)+ *")
 _OTHER_FILES = {
@@ -108,7 +107,7 @@ class Layout:
             if last:
                 yield last
             last = row
-        if last and _TOTALS.fullmatch(next(filter(None, last[1]), "").strip()):
+        if last and TOTALS.fullmatch(next(filter(None, last[1]), "").strip()):
             self.notes["row of totals, ignored"] += 1
         elif last:
             yield last

@@ -198,13 +198,14 @@ def test_parquet(read):
         "\ufeffA histogram;\r\n\r\n# of 2024\r\nefficiency; probability;\r\n0,125;0,25;\r\n;;\r\n1;0,75;\r\n",
         'efficiency,probability\n"0,125","0,25"\n1,"0,75"\n',
         "efficiency|probability|\n0.125|0.25|\n1|0.75|\n",
+        "```\nefficiency,probability\n0.125,0.25\n1,0.75\nTotal,1\n```",
     ],
 )
 def test_small_tables(tmp_path, text):
     (tmp_path / "table").write_text(text, newline="")
     header, rows = read_rows(tmp_path / "table")
     assert (header, [cells for _, cells in rows]) == (["efficiency", "probability"], [["0.125", "0.25"], ["1", "0.75"]])
-    assert rows[-1][0] == text.count("\n")
+    assert rows[-1][0] == text.partition("Total")[0].count("\n")
 
 
 def test_a_results_table_says_which_starts_were_read(read):

@@ -28,5 +28,6 @@ SACCT_NAMES = SACCT_ONLY | {"jobid", "jobname", "submit", "start", "end", "elaps
 EXPORT_COMMAND = (
     "SLURM_TIME_FORMAT=%s sacct --allusers --duplicates --parsable2 --starttime 2024-01-01 --endtime now --format "
     "JobID,JobIDRaw,JobName,User,Account,Partition,QOS,Submit,Eligible,Start,End,Elapsed,Timelimit,NNodes,NCPUS,"
-    "ReqCPUS,ReqMem,ReqTRES,AllocTRES,TotalCPU,State,Reservation,Constraints,NodeList,SubmitLine"
+    "ReqCPUS,ReqMem,ReqTRES,AllocTRES,TotalCPU,State,Reservation,Constraints,NodeList,Cluster,"
+    "ConsumedEnergyRaw,SubmitLine"
 )
