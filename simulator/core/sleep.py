@@ -20,6 +20,11 @@ class Sleeps(NamedTuple):
     up: Column
 
 
+def nodes_sleep(cluster: Cluster) -> bool:
+    """Whether any node of the cluster ever sleeps."""
+    return any(power.sleep_after < inf for power in cluster.node_powers())
+
+
 class Sleep:
     """The power state of each node. It follows from when the node fell idle, so it needs no events of its own.
 
