@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from simulator.display.terminal import print_warning
 from simulator.slowdown.cpu.histogram import read_amount
 from simulator.slowdown.cpu.history import LoadHistory
 from workloads import InputError
@@ -30,6 +31,7 @@ _NAMES = {
 }
 _LONGEST_HOLD = 3  # in a host's usual intervals; a longer gap is time that was not observed
 _MILLISECONDS_FROM = 1e11
+_NOT_MEASURED = ("", "nan", "na", "n/a", "null")
 
 
 def read_samples(path: Path, cores_per_node: int | None, timezone: str | None) -> tuple[list[str], LoadHistory]:
@@ -43,6 +45,11 @@ def read_samples(path: Path, cores_per_node: int | None, timezone: str | None) -
             f"and either the column cores or --cores-per-node. It has: {', '.join(header)[:100]}."
         )
     (host_at,), (time_at,), (use_at,), cores_at = places.values()
+    if missing := sum(cells[use_at].lower() in _NOT_MEASURED for _, cells in rows):
+        rows = [(line, cells) for line, cells in rows if cells[use_at].lower() not in _NOT_MEASURED]
+        if not rows:
+            raise InputError(f"{path} has no value in its column {header[use_at]}. Export it again.")
+        print_warning(f"{path}: {missing:,} samples have no {header[use_at]}, and are left out.")
     read_time = cache(lambda text: _seconds(text, timezone))
     samples = []
     for line, cells in rows:
@@ -76,6 +83,8 @@ def read_samples(path: Path, cores_per_node: int | None, timezone: str | None) -
 def _seconds(text: str, timezone: str | None) -> float:
     if not re.fullmatch(r"[0-9]{1,14}(\.[0-9]*)?", text):
         return parse_date(text, timezone)
+    if re.fullmatch(r"[3-5][0-9]{4}\.[0-9]*[1-9][0-9]*", text):
+        raise InputError(f"{text} looks like a spreadsheet's number for a date. Format the column as dates.")
     return float(text) / (1000 if float(text) > _MILLISECONDS_FROM else 1)
 
 

@@ -46,7 +46,7 @@ def test_samples_give_the_same_survey_in_any_order(survey, header, row, argument
 
 def test_a_busy_sample_or_a_gap_ends_a_spell_and_a_gap_is_not_counted(survey):
     rows = [f"busy,{3600 * hour},16,{0.9 if hour == 9 else 0.25}" for hour in range(12)]
-    rows += [f"gap,{3600 * hour},16,0.25" for hour in (*range(6), *range(20, 26))]
+    rows += [f"gap,{3600 * hour},16,0.25" for hour in (*range(6), *range(20, 26))] + ["gap,36000,16,NaN"]
     document = survey("host,time,cores,utilization", rows)
     assert [(row["host"], row["idle_spell_core_hours"]) for row in document["by_host"]] == [("busy", 72), ("gap", 0)]
     assert document["idle_spell_share"] == 72 / (2 * 12 * 16)
@@ -60,6 +60,8 @@ def test_a_busy_sample_or_a_gap_ends_a_spell_and_a_gap_is_not_counted(survey):
         ("host,time,cores,utilization", ["a,0,8,50"], "line 2: 50 is more than all of 8 cores"),
         ("host,time,cores,utilization", ["a,0,8,0.5", "a,0,8,0.6"], "lines 2 and 3"),
         ("host,time,cores,utilization", ["a,noon,8,0.5"], "line 2: 'noon' is not a date"),
+        ("host,time,cores,utilization", ["a,45306.25,8,0.5"], "a spreadsheet's number for a date"),
+        ("host,time,cores,utilization", ["a,0,8,NaN"], "no value in its column"),
         ("host,time,cores,utilization", ["a,0,8,0.5"], "covers no time"),
     ],
 )
