@@ -52,6 +52,12 @@ def default_folder(*names: str) -> Path:
     return Path("results") / (re.sub(r"[^A-Za-z0-9_]+", "-", "-".join(names)).strip("-")[:100] or "run")
 
 
+def study_folder(command: str, config: Path | None, settings: dict[str, Any]) -> Path:
+    """Return the default folder of a study that resumes, which must be known before it runs."""
+    log = Path(logs[0]).name if isinstance(logs := settings.get("workload.trace"), tuple) else ""
+    return default_folder(command, config.stem if config else "", log)
+
+
 @contextmanager
 def simulating(label: str) -> Iterator[Progress]:
     """Show a progress bar, and keep what a policy prints out of the command's own output."""

@@ -1,15 +1,19 @@
-"""Checks, comparisons and sweeps, for the terminal."""
+"""Checks, comparisons, sweeps and searches, for the terminal."""
 
 from simulator.cli.summary_tables import print_report_table
 from simulator.display.metrics import Catalog
 from simulator.display.terminal import print_line, print_table, print_warning
 from simulator.display.wording import key_labels
 from simulator.report.comparison_tables import accounts_of_jobs, difference_table, group_tables
+from simulator.report.decision_tables import decision_tables
+from simulator.report.findings import standing_notes
+from simulator.report.tuning_tables import tuning_tables
 from simulator.studies.check.result import Check
 from simulator.studies.compare.result import Comparison
 from simulator.studies.sweep.finding import describe_point
 from simulator.studies.sweep.result import Sweep
-from simulator.studies.tables import Row, rows_of
+from simulator.studies.tables import Row, listed, rows_of
+from simulator.studies.tune.result import Tuning
 
 _METRICS = ("mean_wait", "p95_wait", "mean_bounded_slowdown", "utilization")
 _MAX_GROUPS = 8
@@ -46,8 +50,14 @@ def print_comparison(comparison: Comparison) -> None:
     for variant in comparison.variants[1:]:
         for table in (difference_table(comparison, variant), *group_tables(comparison, variant, _MAX_GROUPS)):
             print_report_table(table)
+    for table in decision_tables(comparison):
+        print_report_table(table)
     for line in (*accounts_of_jobs(comparison), *comparison.assumed, "", comparison.finding):
         print_line(line)
+    notes = {name: standing_notes(summary) for name, summary in comparison.summaries.items()}
+    for note in dict.fromkeys(note for own in notes.values() for note in own):
+        names = [f'"{name}"' for name, own in notes.items() if note in own]
+        print_line(note if len(names) == len(notes) else f"Under {listed(names)}: {note}")
 
 
 def print_sweep(result: Sweep) -> None:
@@ -80,3 +90,12 @@ def print_sweep_warnings(result: Sweep) -> None:
         print_warning(f"The point {describe_point(point)} failed: {error}")
     if len(result.failed) > _MAX_FAILURES:
         print_warning(f"{len(result.failed) - _MAX_FAILURES:,} more failed. See the column `error` of sweep.csv.")
+
+
+def print_tuning(result: Tuning) -> None:
+    """Print the trade-off, the confirmation, the finding and the lines to change."""
+    for table in tuning_tables(result, _MAX_GROUPS):
+        print_report_table(table)
+    reused = [f"{result.reused:,} runs were reused from an earlier search."] * bool(result.reused)
+    for line in (*result.assumed, *reused, "", result.finding, *(["", *result.lines, ""] if result.lines else [])):
+        print_line(line)

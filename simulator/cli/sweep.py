@@ -6,9 +6,17 @@ from typing import Any
 
 import click
 
-from simulator.cli.output import default_folder, folder_options, json_option, print_location, save, simulating
+from simulator.cli.output import (
+    folder_options,
+    json_option,
+    print_location,
+    save,
+    simulating,
+    study_folder,
+)
 from simulator.cli.run_options import (
     config_options,
+    dask_option,
     workers_option,
 )
 from simulator.cli.study_tables import print_sweep, print_sweep_warnings
@@ -20,7 +28,7 @@ from simulator.studies.sweep.run import sweep
 @click.command("sweep")
 @config_options
 @workers_option
-@click.option("--dask", metavar="ADDRESS", help="Run on the Dask cluster whose scheduler is here.")
+@dask_option
 @folder_options("sweep-NAME")
 @json_option
 def command(
@@ -33,8 +41,7 @@ def command(
     as_json: bool,
 ) -> None:
     """Run the grid in a config's `sweep` section. Run it again to resume. If a point fails, the exit status is 1."""
-    log = Path(logs[0]).name if isinstance(logs := settings.get("workload.trace"), tuple) else ""
-    out = out or default_folder("sweep", config.stem if config else "", log)
+    out = out or study_folder("sweep", config, settings)
     with simulating("Sweeping") as progress:
         result = sweep(config or {}, settings, workers=workers, dask=dask, out=out, progress=progress)
     save(result, out, no_report, config)

@@ -13,6 +13,7 @@ from typing import Any
 import msgspec
 import yaml
 
+from simulator.config.slurm.files import FILE_KEYS
 from simulator.config.plugins import split_file_reference
 from simulator.config.schema import Config
 from simulator.config.study_settings import plain_data
@@ -22,7 +23,6 @@ from workloads.readers.source import read_text
 
 _MAX_VALUES = 1_000_000
 _MAX_DEPTH = 40
-FILE_KEYS = ("conf", "assoc", "qos", "reservations", "events", "shares", "nodes", "partitions")
 _SAVED_IN = "saved_in"
 _PATH_KEY = re.compile(
     rf"(^|\.)(workload\.trace|slurm\.({'|'.join(FILE_KEYS)})|histogram|(holds|dependencies|caps|capacity)\.table)$"
@@ -203,7 +203,8 @@ def _to_config(data: dict[str, Any], settings: Mapping[str, Any]) -> Config:
 
 
 def _set(data: dict[str, Any], key: str, value: Any) -> None:
-    *parents, last = re.sub(r"\[(\d+)\]", r".\1", key).split(".")
+    # Under slurm.set, brackets are those of a host list.
+    *parents, last = (key if key.startswith("slurm.set.") else re.sub(r"\[(\d+)\]", r".\1", key)).split(".")
     place: Any = data
     for name in parents:
         index = _index(place, name, key)

@@ -7,7 +7,8 @@ import msgspec
 from simulator.cluster.demand import Limits
 from simulator.cluster.machine import Cluster
 from simulator.config.slurm.files import SlurmFiles as SlurmFiles
-from simulator.config.study_settings import CheckSettings, CompareSettings
+from simulator.config.study_settings import STUDY_SECTIONS, CheckSettings, CompareSettings
+from simulator.config.tune_settings import TuneSettings
 from simulator.metrics.drain import DrainSettings
 from workloads import InputError
 from workloads._common.moments import Moment
@@ -75,3 +76,9 @@ class Config(Settings, frozen=True):
     sweep: dict[str, tuple[Any, ...]] = msgspec.field(default_factory=dict)
     compare: CompareSettings = CompareSettings()
     check: CheckSettings = CheckSettings()
+    tune: TuneSettings = TuneSettings()
+
+
+def without_studies(config: Config) -> Config:
+    """Return the config without the sections that do not affect a single run."""
+    return msgspec.structs.replace(config, **{name: getattr(Config(), name) for name in STUDY_SECTIONS})

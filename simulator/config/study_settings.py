@@ -16,6 +16,7 @@ from workloads._common.settings import Duration, Settings
 from workloads._common.units import MINUTE, WEEK, parse_duration
 
 Given = TypeVar("Given")
+STUDY_SECTIONS = ("sweep", "compare", "check", "tune")
 
 
 class CompareSettings(Settings, frozen=True):
@@ -30,6 +31,12 @@ class CompareSettings(Settings, frozen=True):
     period: Duration = WEEK
     """The length of the pieces that `resample` draws."""
     confidence: Annotated[float, msgspec.Meta(ge=0.5, lt=1)] = 0.95
+    feedback: Literal["as_given", "both"] = "as_given"
+    """With `both`, every variant runs with fixed submit times, and again with `workload.feedback`."""
+    question: str = ""
+    """What the comparison is to answer, in the user's words, for the report."""
+    prices: dict[str, Annotated[float, msgspec.Meta(ge=0, le=1e15)]] = msgspec.field(default_factory=dict)
+    """What each variant costs beyond the baseline, by name, where its node groups' prices do not tell."""
 
 
 class Tolerance(NamedTuple):
@@ -68,8 +75,8 @@ class CheckSettings(Settings, frozen=True):
 
 
 def is_study_key(key: str) -> bool:
-    """Whether a dotted key says how to sweep, compare or check, and so has no effect on one run."""
-    return key.partition(".")[0] in ("sweep", "compare", "check")
+    """Whether a dotted key says how to sweep, compare, check or tune, and so has no effect on one run."""
+    return key.partition(".")[0] in STUDY_SECTIONS
 
 
 def plain_data(value: Any) -> Any:

@@ -1,6 +1,6 @@
 """What a finished comparison or sweep has in common: it is stored as one JSON document and a CSV file per table."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import ClassVar, TypeVar
@@ -17,6 +17,8 @@ class Study:
     finding: str
     _tables: ClassVar[Mapping[str, Sequence[str] | None]]
     """The fields that are data frames, with their columns where those are fixed."""
+    _optional: ClassVar[Collection[str]] = ()
+    """The tables that get no file when they are empty, and that an earlier version did not store."""
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self.finding}>"
@@ -47,6 +49,8 @@ def write_study(study: Study, folder: Path) -> None:
     write_document(study_document(study), folder / f"{kind}.json")
     for name in study._tables:
         columns = {column: values.to_numpy() for column, values in getattr(study, name).items()}
+        if name in study._optional and getattr(study, name).empty:
+            continue
         write_table(columns, folder / f"{kind if name == 'table' else name}.csv")
 
 
@@ -54,5 +58,6 @@ def load_study(kind: type[Kind], folder: str | Path, command: str) -> Kind:
     """Open the study that `command` stored in a folder."""
     with reading_document(Path(folder) / f"{kind.__name__.lower()}.json", command, FORMAT_VERSION) as document:
         stored = {item.name: document[item.name] for item in fields(kind) if item.name in document}
-        stored |= {name: frame_of(stored[name], columns) for name, columns in kind._tables.items()}
+        tables = dict.fromkeys(kind._optional, ()) | stored
+        stored |= {name: frame_of(tables[name], columns) for name, columns in kind._tables.items()}
         return kind(**stored)

@@ -11,6 +11,7 @@ import msgspec
 from simulator.config.loading import config_data
 from simulator.config.schema import Config
 from simulator.metrics.fidelity import fidelity
+from simulator.metrics.groups import WAITS
 from simulator.metrics.window import Window
 from simulator.runs.result import Result
 
@@ -20,18 +21,46 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 1
 Row = dict[str, Any]
 
+NOT_MODELLED = "not modelled"
+"""The verdict in place of "identical", between runs that differ in a setting that they did not follow."""
+GROUP_METRICS = (*WAITS, "mean_bounded_slowdown")
+
 _NOT_METRICS = {"format_version", "seed", "input", "skipped", "rejected", "notes", "cluster", "window", "attempts"}
+_NOT_METRICS |= {"account_shares", "declared_metrics", "ignored_settings"}
 
 
 def metrics_of(summary: Mapping[str, Any]) -> dict[str, float | None]:
     """Return the summary's numbers by name, those of a section as `section.key`. None means not applicable."""
     found: Row = {}
     for name, value in summary.items():
-        if name in _NOT_METRICS or name.startswith("by_"):
-            continue
-        found |= {f"{name}.{key}": item for key, item in value.items()} if isinstance(value, dict) else {name: value}
+        if name not in _NOT_METRICS:
+            found |= _flat(name, value, depth=2 if name == "resources" else 1)
     found["attempts.interrupted"] = sum(count for state, count in summary["attempts"].items() if state != "completed")
     return {name: value for name, value in found.items() if value is None or is_number(value)}
+
+
+def _flat(name: str, value: object, depth: int) -> Row:
+    if name.rpartition(".")[2].startswith("by_"):
+        return {}
+    if not depth or not isinstance(value, dict):
+        return {name: value}
+    return {key: leaf for own, item in value.items() for key, leaf in _flat(f"{name}.{own}", item, depth - 1).items()}
+
+
+def unfollowed_settings(result: Result) -> dict[str, str]:
+    """Return the site's settings that had no effect on a run: they are not modelled, or cannot act on this log."""
+    return result.config.slurm.unused | result.config.slurm.ignored
+
+
+def differing_keys(settings: Sequence[Mapping[str, str]]) -> list[str]:
+    """Return the keys that do not have one value in all of these mappings."""
+    return sorted(key for key in set().union(*settings) if len({one.get(key) for one in settings}) > 1)
+
+
+def listed(names: Sequence[str], most: int = 6) -> str:
+    """Return "a, b and c", with a count in place of the names after the first `most`."""
+    *first, last = names if len(names) <= most else [*names[:most], f"{len(names) - most:,} more"]
+    return f"{', '.join(first)} and {last}" if first else last
 
 
 def fidelity_warnings(result: Result) -> list[str]:

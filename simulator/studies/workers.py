@@ -9,10 +9,10 @@ import subprocess
 import sys
 import threading
 import traceback
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
-from queue import SimpleQueue
+from queue import LifoQueue, SimpleQueue
 from typing import IO, Any, Generic, TypeVar
 
 from workloads import InputError
@@ -86,32 +86,35 @@ def worker_count(asked: int | None) -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def in_workers(
-    function: Callable[[Task], Answer], tasks: Sequence[Task], count: int
-) -> Generator[tuple[Task, Answer | WorkerLostError], None, None]:
-    """Yield each task with its answer, as they finish. Close the iterator to end the processes."""
-    workers = [Worker(function) for _ in range(min(count, len(tasks)))]
-    idle: SimpleQueue[Worker[Task, Answer]] = SimpleQueue()
-    for worker in workers:
-        idle.put(worker)
+class Pool(Generic[Task, Answer]):
+    """Workers that call one function. Each is started when first needed, and lasts until `close`."""
 
-    def run_task(task: Task) -> tuple[Task, Answer | WorkerLostError]:
-        worker = idle.get()
+    def __init__(self, function: Callable[[Task], Answer], count: int) -> None:
+        self._workers = [Worker(function) for _ in range(count)]
+        self._idle: LifoQueue[Worker[Task, Answer]] = LifoQueue()
+        for worker in self._workers:
+            self._idle.put(worker)
+        self._threads = ThreadPoolExecutor(count)
+
+    def run(self, tasks: Sequence[Task]) -> Iterator[tuple[Task, Answer | WorkerLostError]]:
+        """Yield each task with its answer, as they finish."""
+        for future in as_completed([self._threads.submit(self._call, task) for task in tasks]):
+            yield future.result()
+
+    def close(self) -> None:
+        """End the processes, and drop the tasks that have not finished."""
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        for worker in self._workers:
+            worker.close()
+
+    def _call(self, task: Task) -> tuple[Task, Answer | WorkerLostError]:
+        worker = self._idle.get()
         try:
             return task, worker.call(task)
         except WorkerLostError as error:
             return task, error
         finally:
-            idle.put(worker)
-
-    threads = ThreadPoolExecutor(max(1, len(workers)))
-    try:
-        for future in as_completed([threads.submit(run_task, task) for task in tasks]):
-            yield future.result()
-    finally:
-        threads.shutdown(wait=False, cancel_futures=True)
-        for worker in workers:
-            worker.close()
+            self._idle.put(worker)
 
 
 def _start() -> subprocess.Popen[bytes]:

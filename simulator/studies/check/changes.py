@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from simulator.config.loading import config_data, map_paths
+from simulator.config.study_settings import STUDY_SECTIONS
 from simulator.runs.result import Result
 from simulator.studies.tables import Row
 
 _MAX_VALUE_LENGTH = 60
-_IGNORED_KEYS = ("check", "compare", "sweep", "workload.trace")
+_IGNORED_KEYS = (*STUDY_SECTIONS, "workload.trace")
 
 
 def changed_log(baseline: Result, result: Result) -> str:

@@ -5,33 +5,81 @@ from statistics import fmean, stdev
 from typing import Any
 
 from simulator.config.study_settings import CompareSettings
+from simulator.display.metrics import Catalog, format_relative
 from simulator.studies.compare.replications import Measurement
 from simulator.studies.compare.tables import is_varied
 from simulator.studies.compare.variants import Variant
-from simulator.studies.tables import Row, metrics_of
+from simulator.studies.tables import NOT_MODELLED, Row, listed, metrics_of
 from workloads._common.units import format_duration
 
 _MAX_NAMED = 3
+_SIDE_EFFECTS = {"energy.joules": "the energy goes", "energy.cost": "its cost goes", "preemptions": "preemptions go"}
 # Shaking has changed the workload if it moves the mean wait by this share, and by this many standard deviations.
 _DISTORTED_SHARE, _DISTORTED_DEVIATIONS = 0.2, 3
 
 
-def finding(baseline: str, differences: Sequence[Row], confidence: float, different_jobs: Sequence[str]) -> str:
-    """Describe the change in mean wait. `different_jobs` are the variants that did not run the baseline's jobs."""
+def finding(
+    baseline: str,
+    differences: Sequence[Row],
+    confidence: float,
+    different_jobs: Sequence[str],
+    unfollowed: Mapping[str, Sequence[str]],
+) -> str:
+    """Describe the change in mean wait, and in energy.
+
+    `different_jobs` are the variants that did not run the baseline's jobs, and `unfollowed` holds for each variant the
+    settings without effect in which it differs from the baseline.
+    """
     waits = [row for row in differences if row["metric"] == "mean_wait"]
+    unanswered = [row["variant"] for row in waits if row["verdict"] == NOT_MODELLED]
+    waits = [row for row in waits if row["variant"] not in unanswered]
     named = waits if len(waits) <= _MAX_NAMED else sorted(waits, key=lambda row: row["value"])[:_MAX_NAMED]
     sentences = []
     if len(named) < len(waits):
         sentences.append(f"Of {len(waits)} alternatives, these {len(named)} have the lowest mean wait.")
     for row in named:
-        same = all(other["verdict"] == "identical" for other in differences if other["variant"] == row["variant"])
-        change = "no figure changes" if same else _change_in_wait(row, confidence)
-        caution = "; but the two did not run the same jobs" if row["variant"] in different_jobs else ""
-        sentences.append(f'With "{row["variant"]}" in place of "{baseline}", {change}{caution}.')
+        name = row["variant"]
+        own = {other["metric"]: other for other in differences if other["variant"] == name}
+        same = all(other["verdict"] == "identical" for other in own.values())
+        clauses = ["no figure changes" if same else change_in_wait(row, confidence), *_side_effects(own)]
+        if name in different_jobs:
+            clauses.append("but the two did not run the same jobs")
+        if unfollowed[name]:
+            clauses.append(f"this leaves out the change in {listed(unfollowed[name])}, which the runs do not follow")
+        sentences.append(f'With "{name}" in place of "{baseline}", {"; ".join(clauses)}.')
+    if unanswered:
+        names = listed([f'"{name}"' for name in unanswered])
+        keys = sorted({key for name in unanswered for key in unfollowed[name]})
+        sentences.append(
+            f"The simulation cannot answer what {names} would do: "
+            f'the difference from "{baseline}" is in {listed(keys)}, which the runs do not follow.'
+        )
     return " ".join(sentences)
 
 
-def _change_in_wait(row: Row, confidence: float) -> str:
+def _side_effects(rows: Mapping[str, Row]) -> Iterator[str]:
+    catalog = Catalog.of()
+    for metric, words in _SIDE_EFFECTS.items():
+        if (row := rows.get(metric)) and row["verdict"] not in ("identical", "within noise"):
+            before, after = (catalog.format(metric, row[side]) for side in ("baseline", "value"))
+            yield f"{words} from {before} to {after}"
+
+
+def ranking(differences: Sequence[Row], pairs: Sequence[Row]) -> str:
+    """Say whether the alternative with the lowest mean wait really beats the next."""
+    waits = [row for row in differences if row["metric"] == "mean_wait" and row["verdict"] != NOT_MODELLED]
+    if len(waits) < 2:
+        return ""
+    best, second = (row["variant"] for row in sorted(waits, key=lambda row: row["value"])[:2])
+    wanted = ("mean_wait", {best, second})
+    verdict = next(row["verdict"] for row in pairs if (row["metric"], {row["variant"], row["against"]}) == wanted)
+    if verdict in ("lower", "higher"):
+        return f'"{best}" has a lower mean wait than "{second}", by more than the noise.'
+    return f'The difference between "{best}" and "{second}" is within the noise.' * (verdict == "within noise")
+
+
+def change_in_wait(row: Row, confidence: float) -> str:
+    """Return a clause on one variant's mean wait, with its interval."""
     before, after = format_duration(row["baseline"]), format_duration(row["value"])
     if row["verdict"] == "identical":
         return f"the mean wait stays at {before}"
@@ -45,7 +93,7 @@ def _change_in_wait(row: Row, confidence: float) -> str:
 
 
 def _format_change(change: float, baseline: float) -> str:
-    return f"{change / baseline:+,.1%}" if baseline else "+" * (change >= 0) + format_duration(change)
+    return format_relative(change / baseline) if baseline else "+" * (change >= 0) + format_duration(change)
 
 
 def assumptions(variants: Sequence[Variant], settings: CompareSettings, generated: bool) -> list[str]:
@@ -120,6 +168,15 @@ def shake_warnings(as_given: Mapping[str, Any], shaken: Sequence[Measurement]) -
         yield (
             f"Shaking itself moves the baseline's mean wait from {format_duration(given)} to "
             f"{format_duration(fmean(waits))}, so the replications are unlike the log. Lower compare.shake."
+        )
+
+
+def twin_warnings(variants: Sequence[Variant]) -> Iterator[str]:
+    """Warn of the variants that replace a fitted twin's whole policy."""
+    if names := [f'"{variant.name}"' for variant in variants if variant.drops_twin]:
+        yield (
+            f"Under {listed(names)}, the twin's policy is replaced whole, and its fitted caps and holds go with it. "
+            "To keep them, set the twin's own options, such as policy.priority."
         )
 
 

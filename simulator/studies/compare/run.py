@@ -5,23 +5,14 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from simulator.config.schema import Config
-from simulator.config.study_settings import CompareSettings, plain_data
+from simulator.studies.compare.feedback import both_ways, with_both_answers
+from simulator.config.study_settings import plain_data
 from simulator.core.engine import Progress
-from simulator.studies.compare.finding import (
-    assumptions,
-    baseline_note,
-    cautions,
-    finding,
-    run_warnings,
-    shake_warnings,
-)
+from simulator.studies.compare.assembly import assemble, replication_numbers
 from simulator.studies.compare.replications import AS_GIVEN, Draw, Measurement, Replicator
-from simulator.studies.compare.result import DIFFERENCE_COLUMNS, GROUP_COLUMNS, Comparison
-from simulator.studies.compare.tables import difference_rows, group_rows, run_rows
+from simulator.studies.compare.result import Comparison
 from simulator.studies.compare.variants import ConfigSource, PolicyChoice, Variant, make_variants
-from simulator.studies.tables import Row, config_as_json, frame_of
-from simulator.studies.workers import WorkerLostError, in_workers, worker_count
+from simulator.studies.workers import Pool, WorkerLostError, worker_count
 from workloads import InputError, Workload
 
 
@@ -38,7 +29,8 @@ def compare(
     """Run variants on the same workloads, and set each against the first.
 
     `source` is a workload, a config (a YAML file or a mapping) or a list of configs. Each runs under each of
-    `policies`, with each of `variants`: a name and its dotted keys. `settings` applies to all, as --set does.
+    `policies`, with each of `variants`: a name and its dotted keys. `settings` applies to all, as --set does. In it,
+    a list of files under `slurm.conf` or the like makes a variant of each.
     `workers` is by default a process per core; policies that are objects run in this process.
     """
     if isinstance(policies, str | Mapping) or not isinstance(policies, Sequence):
@@ -50,59 +42,21 @@ def compare(
     given = {"compare.variants": variants, "compare.replications": replications}
     overrides = {key: value for key, value in given.items() if value is not None} | dict(settings or {})
     compared, section = make_variants(configs, policies, plain_data(overrides))
-    replicator = Replicator(compared, section, workload)
-    numbers = sorted({AS_GIVEN, *_numbers(section)})
+    ways = both_ways(compared) if section.feedback == "both" else [compared]
+    replicators = [Replicator(way, section, workload) for way in ways]  # bad input is found before any run
+    numbers = sorted({AS_GIVEN, *replication_numbers(section)})
     draws = [Draw(variant, number) for number in numbers for variant in range(len(compared))]
-    measured: dict[Draw, Measurement] = {}
-    with closing(_measure(replicator, compared, draws, worker_count(workers))) as finished:
-        for draw, measurement in finished:
-            measured[draw] = measurement
-            if progress:
-                progress(len(measured), len(draws))
     generated = workload is None and compared[0].config.workload.generate is not None
-    return _assemble(compared, section, measured, replicator.configs, generated)
-
-
-def _numbers(section: CompareSettings) -> Sequence[int]:
-    """The replications that the statistics are made from."""
-    return range(1, section.replications + 1) if section.replications > 1 else [AS_GIVEN]
-
-
-def _assemble(
-    compared: Sequence[Variant],
-    section: CompareSettings,
-    measured: Mapping[Draw, Measurement],
-    configs: Sequence[Config],
-    generated: bool,
-) -> Comparison:
-    names, numbers = [variant.name for variant in compared], _numbers(section)
-    runs = {name: [measured[Draw(index, number)] for number in numbers] for index, name in enumerate(names)}
-    as_given = {name: measured[Draw(index, AS_GIVEN)] for index, name in enumerate(names)}
-    different_jobs = [
-        name for name in names if [run.jobs for run in runs[name]] != [run.jobs for run in runs[names[0]]]
-    ]
-    summaries = {name: [run.summary for run in own] for name, own in runs.items()}
-    (_, baseline), *others = summaries.items()
-    differences = [row for name, own in others for row in difference_rows(name, baseline, own, section.confidence)]
-    groups = [row for name, own in others for row in group_rows(name, baseline, own, section.confidence)]
-    method = section.method if section.replications > 1 else "none"
-    plain, varied = as_given[names[0]].summary, runs[names[0]]
-    distorted = shake_warnings(plain, varied) if method == "shake" and not generated else ()
-    levels = [baseline_note(plain, varied)] if section.replications > 1 else []
-    return Comparison(
-        finding=finding(names[0], differences, section.confidence, different_jobs),
-        variants=names,
-        replications=section.replications,
-        method=method,
-        confidence=section.confidence,
-        runs=frame_of(run_rows(summaries)),
-        differences=frame_of(differences, DIFFERENCE_COLUMNS),
-        groups=frame_of(groups, GROUP_COLUMNS),
-        summaries={name: _without_groups(run.summary) for name, run in as_given.items()},
-        configs=dict(zip(names, map(config_as_json, configs), strict=True)),
-        assumed=assumptions(compared, section, generated) + levels,
-        warnings=[*cautions(runs, different_jobs), *distorted, *run_warnings(as_given)],
-    )
+    answers: list[Comparison] = []
+    for way, replicator in zip(ways, replicators, strict=True):
+        measured: dict[Draw, Measurement] = {}
+        with closing(_measure(replicator, way, draws, worker_count(workers))) as finished:
+            for draw, measurement in finished:
+                measured[draw] = measurement
+                if progress:
+                    progress(len(answers) * len(draws) + len(measured), len(ways) * len(draws))
+        answers.append(assemble(way, section, measured, replicator.configs, generated))
+    return with_both_answers(*answers) if len(answers) > 1 else answers[0]
 
 
 def _measure(
@@ -111,12 +65,8 @@ def _measure(
     if workers == 1 or any(variant.policy is not None for variant in variants):
         yield from ((draw, replicator(draw)) for draw in draws)
         return
-    with closing(in_workers(replicator, draws, workers)) as finished:
-        for draw, answer in finished:
+    with closing(Pool(replicator, min(workers, len(draws)))) as pool:
+        for draw, answer in pool.run(draws):
             if isinstance(answer, WorkerLostError):
                 raise InputError(f"Variant {variants[draw.variant].name!r}: {answer} Try fewer --workers.")
             yield draw, answer
-
-
-def _without_groups(summary: Mapping[str, Any]) -> Row:
-    return {key: value for key, value in summary.items() if not key.startswith("by_")}

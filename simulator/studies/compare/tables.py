@@ -1,17 +1,19 @@
 """A comparison's tables, from the summaries of its runs."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations
 from statistics import fmean
 from typing import Any
 
+from simulator.metrics.groups import GROUPINGS, size_order
 from simulator.studies.compare.paired import Paired, benjamini_hochberg
-from simulator.studies.tables import Row, metrics_of
+from simulator.studies.tables import GROUP_METRICS, Row, metrics_of
 
 Summaries = Sequence[Mapping[str, Any]]
 """One variant's, replication by replication."""
 
-_GROUPINGS = ("size", "user", "queue")
-_GROUP_METRICS = ("mean_wait", "mean_bounded_slowdown")
+_USER_METRICS = ("mean_wait", "mean_bounded_slowdown")
+PAIR_METRICS = (*GROUP_METRICS, "utilization")
 
 
 def run_rows(runs: Mapping[str, Summaries]) -> list[Row]:
@@ -40,14 +42,24 @@ def difference_rows(name: str, baseline: Summaries, variant: Summaries, confiden
             yield {"variant": name, "metric": metric} | Paired.of(pairs, varied=varied).row(confidence)
 
 
+def pair_rows(runs: Mapping[str, Summaries], confidence: float) -> Iterator[Row]:
+    """Yield the paired differences in the main metrics between every two of these variants."""
+    for (against, before), (name, after) in combinations(runs.items(), 2):
+        values = {key: [(b[key], a[key]) for b, a in zip(before, after, strict=True)] for key in PAIR_METRICS}
+        varied = any(len(set(pairs)) > 1 for pairs in values.values())
+        for metric, pairs in values.items():
+            heading = {"variant": name, "against": against, "metric": metric}
+            yield heading | Paired.of(pairs, varied=varied).row(confidence)
+
+
 def group_rows(name: str, baseline: Summaries, variant: Summaries, confidence: float) -> Iterator[Row]:
     """Yield the paired differences of each group of jobs, such as a user's."""
     varied = is_varied(baseline, variant)
-    for by in _GROUPINGS:
+    for by in GROUPINGS:
         groups = _paired_groups(f"by_{by}", baseline, variant)
         jobs = {group: fmean(before["jobs"] for before, _ in pairs) for group, pairs in groups.items()}
-        order = sorted(jobs, key=smallest_size) if by == "size" else sorted(jobs, key=jobs.__getitem__, reverse=True)
-        for metric in _GROUP_METRICS:
+        order = sorted(jobs, key=size_order) if by == "size" else sorted(jobs, key=jobs.__getitem__, reverse=True)
+        for metric in _USER_METRICS if by == "user" else GROUP_METRICS:
             paired = {
                 group: Paired.of([(before[metric], after[metric]) for before, after in groups[group]], varied=varied)
                 for group in order

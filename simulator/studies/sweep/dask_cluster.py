@@ -9,8 +9,8 @@ import tempfile
 import threading
 import uuid
 import warnings
-from collections.abc import Generator, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -28,26 +28,36 @@ _idle: dict[str, list[Worker[Task, Outcome]]] = {}
 _idle_lock = threading.Lock()
 
 
-def on_dask(tasks: Sequence[Task], cluster: Any) -> Generator[tuple[Task, Outcome | WorkerLostError], None, None]:
-    """Yield each task with its outcome, as they finish. `cluster` is a scheduler's address, a cluster or a client."""
-    sweep_id = uuid.uuid4().hex
-    with _connected(cluster) as client:
+class DaskPool:
+    """Like `Pool`, on a Dask cluster. `cluster` is a scheduler's address, a cluster or a client."""
+
+    def __init__(self, cluster: Any) -> None:
+        self._stack = ExitStack()
+        self._client = self._stack.enter_context(_connected(cluster))
+        self._sweep_id = uuid.uuid4().hex
+        self._files: dict[str, Any] = {}
+        self._futures: dict[Any, Task] = {}
+        if not self._client.nthreads():
+            logging.getLogger("schedsim").warning("The Dask cluster has no workers yet. Waiting for one.")
+
+    def run(self, tasks: Sequence[Task]) -> Iterator[tuple[Task, Outcome | WorkerLostError]]:
+        """Yield each task with its outcome, as they finish."""
         from distributed import as_completed
 
-        if not client.nthreads():
-            logging.getLogger("schedsim").warning("The Dask cluster has no workers yet. Waiting for one.")
-        files = {path: _ship(client, path) for path in {path for task in tasks for path in task.files}}
-        futures = {
-            client.submit(_run, task, sweep_id, *(files[path] for path in task.files), pure=False, priority=-rank): task
+        client, files = self._client, self._files
+        files |= {path: _ship(client, path) for path in {path for task in tasks for path in task.files} - files.keys()}
+        self._futures = {
+            client.submit(_run, task, self._sweep_id, *map(files.get, task.files), pure=False, priority=-rank): task
             for rank, task in enumerate(tasks)
         }
-        try:
-            for future in as_completed(futures, loop=client.loop):  # type: ignore[no-untyped-call]
-                yield futures[future], _answer(future)
-        finally:
-            with suppress(Exception):  # the cluster may be gone, and that must not hide why
-                client.cancel(list(futures))
-                client.run(_release, sweep_id, on_error="ignore")
+        for future in as_completed(self._futures, loop=client.loop):  # type: ignore[no-untyped-call]
+            yield self._futures[future], _answer(future)
+
+    def close(self) -> None:
+        """Cancel the tasks that have not finished, and end the workers' processes."""
+        with self._stack, suppress(Exception):  # the cluster may be gone, and that must not hide why
+            self._client.cancel(list(self._futures))
+            self._client.run(_release, self._sweep_id, on_error="ignore")
 
 
 @contextmanager

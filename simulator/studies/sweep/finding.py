@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 
 from simulator.studies.sweep.point import Outcome
-from simulator.studies.tables import Row
+from simulator.studies.tables import Row, differing_keys, listed
 from workloads._common.units import counted, format_duration
 
 Completed = Sequence[tuple[Row, Outcome]]
@@ -20,17 +20,27 @@ def describe_point(labels: Row) -> str:
 
 
 def finding(ran: Completed, points: int) -> str:
-    """Say where the mean wait is lowest and highest, averaged over any seeds."""
-    keys = list(ran[0][0])
+    """Say where the mean wait is lowest and highest, averaged over any seeds; and what cannot be answered."""
+    failures = f" {points - len(ran):,} more failed." if len(ran) < points else ""
+    unanswered = _unanswered_keys(ran)
+    keys = [key for key in ran[0][0] if key not in unanswered]
+    if unanswered:
+        settings = listed(differing_keys([outcome.unfollowed for _, outcome in ran]))
+        refusal = (
+            f"The simulation cannot answer what {listed(unanswered)} would do: "
+            f"the points differ there in {settings}, which the runs do not follow."
+        )
+        if not set(keys) - {"seed"}:
+            return refusal + failures
+        failures = f" {refusal}{failures}"
     over_seeds = "seed" in keys and len(keys) > 1
     waits: dict[str, list[float]] = defaultdict(list)
     for labels, outcome in ran:
-        point = describe_point(_without(labels, "seed") if over_seeds else labels)
+        point = describe_point({key: labels[key] for key in keys if key != "seed" or not over_seeds})
         waits[point].append(outcome.metrics["mean_wait"] or 0.0)
     means = {point: fmean(values) for point, values in waits.items()}
     best, worst = min(means, key=means.__getitem__), max(means, key=means.__getitem__)
     subject = f"Over {counted(len(ran), 'point')}, the mean wait" + ", averaged over seeds," * over_seeds
-    failures = f" {points - len(ran):,} more failed." if len(ran) < points else ""
     if means[best] == means[worst]:
         return f"{subject} is {format_duration(means[best])}{' throughout' * (len(means) > 1)}.{failures}"
     return (
@@ -54,8 +64,11 @@ def cautions(ran: Completed) -> Iterator[str]:
     rejected = [int(outcome.metrics["jobs.rejected"] or 0) for _, outcome in ran]
     if min(rejected) < max(rejected):
         yield f"The points reject {_span(rejected)} jobs, so their figures are not like for like. See jobs.rejected."
-    for key in ran[0][0]:
-        if _changes_nothing(key, ran):
+    unanswered = _unanswered_keys(ran)
+    for key in (key for key in ran[0][0] if key not in unanswered):
+        if settings := _unfollowed_along(key, ran):
+            yield f"Along {key}, the points also differ in {listed(settings)}, which the runs do not follow."
+        elif _changes_nothing(key, ran):
             hint = " To vary a recorded log by seed, add the transform `shake`." if key == "seed" else ""
             yield f"{key} changes no figure.{hint}"
     if all(outcome.differs_from_log for _, outcome in ran):
@@ -63,15 +76,26 @@ def cautions(ran: Completed) -> Iterator[str]:
     yield from _with_point_counts(Counter(line for _, outcome in ran for line in outcome.warnings), len(ran))
 
 
+def _unanswered_keys(ran: Completed) -> list[str]:
+    """Return the keys that change no metric, but change a setting that the runs do not follow."""
+    return [key for key in ran[0][0] if _unfollowed_along(key, ran) and _changes_nothing(key, ran)]
+
+
+def _unfollowed_along(key: str, ran: Completed) -> list[str]:
+    return sorted({name for line in _along(key, ran) for name in differing_keys([one.unfollowed for one in line])})
+
+
 def _changes_nothing(key: str, ran: Completed) -> bool:
-    alike: dict[str, list[Row]] = defaultdict(list)
+    lines = _along(key, ran)
+    return len(lines) < len(ran) and all(outcome.metrics == line[0].metrics for line in lines for outcome in line)
+
+
+def _along(key: str, ran: Completed) -> list[list[Outcome]]:
+    """Group the points that differ in this key alone."""
+    lines: dict[str, list[Outcome]] = defaultdict(list)
     for labels, outcome in ran:
-        alike[describe_point(_without(labels, key))].append(outcome.metrics)
-    return len(alike) < len(ran) and all(metrics == group[0] for group in alike.values() for metrics in group)
-
-
-def _without(labels: Row, key: str) -> Row:
-    return {name: value for name, value in labels.items() if name != key}
+        lines[describe_point({name: value for name, value in labels.items() if name != key})].append(outcome)
+    return list(lines.values())
 
 
 def _span(counts: Sequence[int]) -> str:

@@ -7,13 +7,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import yaml
-from msgspec.structs import replace
 
 from simulator.config.loading import config_data, load_config, map_paths, with_settings
-from simulator.config.schema import Config
+from simulator.config.schema import Config, without_studies
 from simulator.config.study_settings import (
-    CheckSettings,
-    CompareSettings,
     is_study_key,
     outer_keys_first,
     plain_data,
@@ -47,16 +44,20 @@ def load_grid(source: str | Path | Mapping[str, Any], settings: Mapping[str, Any
 def grid_points(config: Config, fixed: Collection[str] = ()) -> list[Point]:
     """Return every combination, the last key varying fastest. `fixed` are the keys set for all points."""
     _check_grid(config.sweep, fixed)
-    base = replace(config, sweep={}, compare=CompareSettings(), check=CheckSettings())
     axes = [list(zip(_labels(key, values), values, strict=True)) for key, values in config.sweep.items()]
     points = []
     for combination in itertools.product(*axes):
         labels, values = (dict(zip(config.sweep, part, strict=True)) for part in zip(*combination, strict=True))
-        try:
-            points.append(Point(labels, config_data(with_settings(base, outer_keys_first(values)))))
-        except InputError as error:
-            points.append(Point(labels, error))
+        points.append(Point(labels, point_config(config, values)))
     return points
+
+
+def point_config(config: Config, values: Mapping[str, Any]) -> Row | InputError:
+    """Return the data of one run of a study's config, with these dotted keys set; or why they make no config."""
+    try:
+        return config_data(with_settings(without_studies(config), outer_keys_first(values)))
+    except InputError as error:
+        return error
 
 
 def _check_grid(grid: dict[str, tuple[Any, ...]], fixed: Collection[str]) -> None:
@@ -79,14 +80,15 @@ def _labels(key: str, values: Sequence[Any]) -> list[Any]:
         choices = [list(values)]
     else:
         short = [map_paths({key: value}, lambda path: Path(path).name)[key] for value in values]
-        choices = [list(map(_text, short)), list(map(_text, values))]
+        choices = [list(map(as_text, short)), list(map(as_text, values))]
     for labels in choices:
         if len(set(labels)) == len(labels):
             return labels
     raise InputError(f"sweep.{key}: a value is given twice. Remove one.")
 
 
-def _text(value: object) -> str:
+def as_text(value: object) -> str:
+    """Return a value as YAML on one line."""
     if isinstance(value, str):
         return value
     flow = yaml.safe_dump([value], default_flow_style=True, sort_keys=False, allow_unicode=True, width=math.inf)

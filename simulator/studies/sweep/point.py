@@ -8,11 +8,12 @@ from msgspec.structs import replace
 
 from simulator.config.loading import load_config, map_paths
 from simulator.config.schema import Config
+from simulator.metrics.groups import GROUPINGS
 from simulator.runs.result import Result
 from simulator.runs.run import prepare, run_scenario
 from simulator.runs.sources import read_workload
 from simulator.studies.sweep.inputs import OpenedFiles, digest_of, environment, file_digest, package_digest
-from simulator.studies.tables import Row, fidelity_warnings, metrics_of
+from simulator.studies.tables import GROUP_METRICS, Row, fidelity_warnings, metrics_of, unfollowed_settings
 from workloads import InputError, Workload
 
 
@@ -28,7 +29,11 @@ class Task(msgspec.Struct, frozen=True):
     @property
     def fingerprint(self) -> str:
         """A digest that is equal for tasks with the same result, as long as `Outcome.also_read` is unchanged."""
-        return digest_of([self.config, self.files, self.packages, environment()])
+        return digest_of([msgspec.to_builtins(replace(self, copies={})), environment()])
+
+    def simulate(self, config: Config, log: Workload | None) -> tuple[Result, Row]:
+        """Return the run, and any metrics beyond its summary's. `log` is the config's, if it names one."""
+        return run_scenario(prepare(config, log)), {}
 
 
 class Outcome(msgspec.Struct, frozen=True):
@@ -43,6 +48,10 @@ class Outcome(msgspec.Struct, frozen=True):
     differs_from_log: bool = False
     """It stands for the warnings that say so, which would differ in each point."""
     declared_metrics: dict[str, dict[str, str]] = {}
+    groups: list[Row] = []
+    """The waits by size, queue, account and QOS."""
+    unfollowed: dict[str, str] = {}
+    """The site's settings that had no effect on it."""
     also_read: dict[str, str] | None = None
     """The digests of the files that it read and the config does not name. None if the outcome must not be reused."""
 
@@ -59,7 +68,7 @@ def run_point(task: Task) -> Outcome:
     _check_inputs(task)
     try:
         config = load_config(map_paths(task.config, lambda path: task.copies.get(path, path)))
-        outcome = _outcome(run_scenario(prepare(config, _log(task, config))), task)
+        outcome = _outcome(*task.simulate(config, _log(task, config)), task)
     except (Exception, SystemExit) as error:
         text = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
         outcome = Outcome(error=_client_paths(text, task))
@@ -91,15 +100,22 @@ def _log(task: Task, config: Config) -> Workload | None:
     return _last_log[key]
 
 
-def _outcome(result: Result, task: Task) -> Outcome:
+def _outcome(result: Result, more_metrics: Row, task: Task) -> Outcome:
     summary, expected = result.summary, fidelity_warnings(result)
     fates = {"skipped": "skipped", "rejected": "rejected", "notes": "noted"}
     return Outcome(
-        metrics=json.loads(json.dumps(metrics_of(summary))),  # a policy's figure may be a NumPy float
+        metrics=json.loads(json.dumps(metrics_of(summary) | more_metrics)),  # a policy's figure may be a NumPy float
         counts={f"{fate}: {why}": count for key, fate in fates.items() for why, count in summary[key].items()},
         assumed=[_client_paths(line, task) for line in summary["assumed"]],
         warnings=[_client_paths(line, task) for line in dict.fromkeys(summary["warnings"]) if line not in expected],
         differs_from_log=bool(expected),
+        groups=[
+            {"by": by, "group": name} | {key: group[key] for key in ("jobs", *GROUP_METRICS)}
+            for by in GROUPINGS
+            for name, group in summary.get(f"by_{by}", {}).items()
+            if by != "user"
+        ],
+        unfollowed=unfollowed_settings(result),
         declared_metrics=summary.get("declared_metrics", {}),
     )
 

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from simulator.studies.study import Study, load_study
+from simulator.studies.tables import frame_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -17,7 +19,8 @@ if TYPE_CHECKING:
 class Sweep(Study):
     """The runs of a grid."""
 
-    _tables: ClassVar = {"table": None}
+    _tables: ClassVar = {"table": None, "groups": None}
+    _optional: ClassVar = ("groups",)
     keys: list[str]
     """The config keys that were swept, which may include `seed`."""
     table: pd.DataFrame
@@ -33,6 +36,8 @@ class Sweep(Study):
     """How many points came from an earlier sweep. It is not stored, so that the files do not depend on it."""
     declared_metrics: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """The unit and label of each metric that a policy or a model declared."""
+    groups: pd.DataFrame = field(default_factory=partial(frame_of, ()))
+    """A row per point and `group` of `jobs`, `by` size, queue, account and QOS: its keys, waits and slowdown."""
 
     @property
     def metrics(self) -> list[str]:

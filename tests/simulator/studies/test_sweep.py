@@ -149,7 +149,7 @@ def test_an_installed_policys_source_counts(tmp_path, monkeypatch, request):
 def test_schedsims_own_code_counts_and_workers_must_have_the_same(tmp_path, monkeypatch):
     sweep(TWO_JOBS, workers=1, out=tmp_path)
     monkeypatch.setattr(
-        "simulator.studies.sweep.run.package_digest",
+        "simulator.studies.sweep.runner.package_digest",
         lambda name: package_digest(name) + "edited" * (name == "simulator"),
     )
     with pytest.raises(InputError, match="package 'simulator' differs"):
