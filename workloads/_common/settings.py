@@ -99,6 +99,8 @@ def _prepare(data: object, kind: types.Type, key: str) -> object:
             raise InputError(f"{key}: {error}") from None
     if isinstance(kind, types.UnionType) and data is not None:
         members = [member for member in kind.types if not isinstance(member, types.NoneType)]
+        if any(isinstance(member, types.LiteralType) and data in member.values for member in members):
+            return data
         if len(members) > 1:
             members = [member for member in members if _has_shape(data, member)]
         return _prepare(data, members[0], key) if members else data
