@@ -13,9 +13,9 @@ from typing import Any
 import msgspec
 import yaml
 
-from simulator.config.slurm.files import FILE_KEYS
 from simulator.config.plugins import split_file_reference
 from simulator.config.schema import Config
+from simulator.config.slurm.files import FILE_KEYS
 from simulator.config.study_settings import plain_data
 from workloads import InputError
 from workloads._common.settings import convert

@@ -1,21 +1,20 @@
 """The report on a search for the best settings."""
 
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
 from matplotlib.figure import Figure
 
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
-from simulator.studies.tables import listed
-from simulator.report.tables import Table
-from simulator.studies.tune.slurm_lines import HEADINGS
 from simulator.display.style import BLUE, GREEN, GREY, ORANGE, RED, duration_unit, legend_above, new_figure, plain
-from simulator.report.page import Listing, Page, Plot, config_listing
+from simulator.report.page import Page, Plot, config_listing
+from simulator.report.tables import Table
 from simulator.report.tuning_tables import tuning_tables
 from simulator.studies.sweep.grid import as_text
+from simulator.studies.tables import listed
 from simulator.studies.tune.result import Tuning
+from simulator.studies.tune.slurm_lines import HEADINGS
 
 _MAX_ROWS = 12
 

@@ -6,21 +6,21 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any, NamedTuple
 
+import numpy as np
 from msgspec.structs import replace
 
-import numpy as np
-from simulator.runs.feedback import with_feedback
-from workloads._common.moments import resolve_moment
 from simulator.config.plugins import make_policy
 from simulator.config.schema import WorkloadSettings
 from simulator.config.study_settings import CompareSettings, fresh_copy
 from simulator.core.schedule import Schedule
+from simulator.runs.feedback import with_feedback
 from simulator.runs.result import Result
 from simulator.runs.run import Scenario, prepare, run_scenario
 from simulator.runs.sources import read_workload
 from simulator.studies.compare.variants import Variant
 from simulator.studies.tables import fidelity_warnings, unfollowed_settings
 from workloads import InputError, Workload
+from workloads._common.moments import resolve_moment
 from workloads._common.seeds import random_stream
 from workloads.transforms import apply_transforms
 from workloads.transforms.rows import resubmitted

@@ -5,10 +5,10 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from simulator.studies.compare.feedback import both_ways, with_both_answers
 from simulator.config.study_settings import plain_data
 from simulator.core.engine import Progress
 from simulator.studies.compare.assembly import assemble, replication_numbers
+from simulator.studies.compare.feedback import both_ways, with_both_answers
 from simulator.studies.compare.replications import AS_GIVEN, Draw, Measurement, Replicator
 from simulator.studies.compare.result import Comparison
 from simulator.studies.compare.variants import ConfigSource, PolicyChoice, Variant, make_variants

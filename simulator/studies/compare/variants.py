@@ -9,10 +9,10 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from simulator.config.slurm.files import FILE_KEYS
 from simulator.config.loading import load_config, parse_yaml, with_settings
 from simulator.config.plugins import policy_label
 from simulator.config.schema import Config, without_studies
+from simulator.config.slurm.files import FILE_KEYS
 from simulator.config.study_settings import CompareSettings, is_study_key, outer_keys_first
 from simulator.core.policy import Policy
 from workloads import InputError
