@@ -25,7 +25,7 @@ _MAX_VALUES = 1_000_000
 _MAX_DEPTH = 40
 _SAVED_IN = "saved_in"
 _PATH_KEY = re.compile(
-    rf"(^|\.)(workload\.trace|slurm\.({'|'.join(FILE_KEYS)})|histogram|(holds|dependencies|caps|capacity)\.table)$"
+    rf"(^|\.)(workload\.trace|slurm\.({'|'.join(FILE_KEYS)})|histogram|(price|carbon|watts)\.csv|(holds|dependencies|caps|capacity)\.table)$"
 )
 _SOURCES = ("trace", "generate", "jobs")
 # Where a plug-in may be given by name alone, the key that the name takes once it has options.

@@ -10,6 +10,7 @@ from simulator.config.slurm.files import SlurmFiles as SlurmFiles
 from simulator.config.study_settings import STUDY_SECTIONS, CheckSettings, CompareSettings
 from simulator.config.tune_settings import TuneSettings
 from simulator.metrics.drain import DrainSettings
+from simulator.metrics.energy import EnergySettings
 from workloads import InputError
 from workloads._common.moments import Moment
 from workloads._common.settings import Duration, Settings
@@ -72,6 +73,7 @@ class Config(Settings, frozen=True):
     slowdown: PluginSpec | tuple[PluginSpec, ...] = ()
     limits: Limits = Limits()
     metrics: MetricsSettings = MetricsSettings()
+    energy: EnergySettings = EnergySettings()
     seed: Annotated[int, msgspec.Meta(ge=0)] = 0
     sweep: dict[str, tuple[Any, ...]] = msgspec.field(default_factory=dict)
     compare: CompareSettings = CompareSettings()

@@ -115,6 +115,7 @@ def load_result(folder: str | Path) -> Result:
             blocks=msgspec.convert(summary["reservations"], tuple[Block, ...]),
             window=(-inf, inf) if window["whole_run"] else (window["start"], window["end"]),
             find_nodes=partial(Allocations.from_text, columns["node_ids"]),
+            node_noun=summary.get("node_noun", "node"),
         )
     return Result(schedule, summary, load_config(folder / CONFIG))
 
