@@ -75,7 +75,7 @@ def ranking(differences: Sequence[Row], pairs: Sequence[Row]) -> str:
     verdict = next(row["verdict"] for row in pairs if (row["metric"], {row["variant"], row["against"]}) == wanted)
     if verdict in ("lower", "higher"):
         return f'"{best}" has a lower mean wait than "{second}", by more than the noise.'
-    return f'The difference between "{best}" and "{second}" is within the noise.' * (verdict == "within noise")
+    return f'The difference between "{best}" and "{second}" is within the noise.' if verdict == "within noise" else ""
 
 
 def change_in_wait(row: Row, confidence: float) -> str:
