@@ -11,7 +11,7 @@ from workloads.readers.documents import decode_json
 from workloads.readers.log import Log, Options
 from workloads.readers.source import Source
 
-_DELAYS = ("delay", "DelayProfile")
+_DELAYS = ("delay", "delayprofile")
 
 
 class _Job(msgspec.Struct):
@@ -41,7 +41,7 @@ def read(source: Source, options: Options) -> Log:
         if str(job.profile) not in document.profiles:
             raise InputError(f"{source}: the job {job.id!r} has the profile {job.profile!r}. Add it to `profiles`.")
     profiles = [document.profiles[str(job.profile)] for job in jobs]
-    is_delay = np.array([profile.type in _DELAYS for profile in profiles], dtype=bool)
+    is_delay = np.array([profile.type.strip().lower() in _DELAYS for profile in profiles], dtype=bool)
     if jobs and not is_delay.any():
         raise InputError(f"{source} has no job with a delay profile, so no run times. Use profiles of the type delay.")
     columns = {

@@ -3,6 +3,7 @@
 import math
 import re
 import sys
+import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import partial
@@ -102,6 +103,7 @@ class Cells:
             "id": (self._text, object),
             "text": (self._text, object),
             "label": (self._label, object),
+            "name": (lambda cell: self._label(cell.strip(" ")), object),
             "state": (self._label if self.exact else _state, object),
             "time": (partial(self._time, unit=choice.unit or 1), float),
             "duration": (partial(self._duration, choice=choice), float),
@@ -122,7 +124,7 @@ class Cells:
         text = self._text(cell)
         if not self.exact and not self.slurm and _WHOLE_FLOAT.fullmatch(text):  # a number that went through pandas
             text = text.rstrip("0")[:-1]
-        return sys.intern(text)
+        return sys.intern(text if text.isascii() else unicodedata.normalize("NFC", text))
 
     def _number(self, cell: str) -> float:
         return math.nan if _is_unknown(cell) else self.spelling.number(cell)

@@ -67,7 +67,7 @@ def _outcomes(jobs: Workload) -> list[tuple[str, Column, Callable[[Column, Colum
 
 def _same_amount(values: Column, outcome: Column, jobs: Workload) -> bool:
     """Whether most values are the outcome times one factor, as in another unit."""
-    if np.mean(np.abs(values - outcome) < 0.5) > 0.5:
+    if np.mean((np.abs(values - outcome) < 0.5) & (np.abs(outcome) >= 1)) > 0.5:
         return True
     factor = np.median(values[outcome != 0] / outcome[outcome != 0]) if outcome.any() else 0
     close = np.abs(values - factor * outcome) <= 0.01 * np.abs(factor * outcome)
@@ -80,9 +80,10 @@ def _same_amount(values: Column, outcome: Column, jobs: Workload) -> bool:
 
 def _same_order(values: Column, outcome: Column, jobs: Workload) -> bool:
     """Whether enough values rise or fall with the outcome throughout, as a rounded one or its logarithm does."""
-    steps = np.diff(values[np.lexsort((values, outcome))])
-    rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
-    return bool(max(rises, falls) >= 12 and min(rises, falls) <= 0.02 * max(rises, falls))
+    order = np.argsort(outcome, kind="stable")
+    steps, grows = np.diff(values[order]), np.diff(outcome[order]) > 0
+    agreeing = max(np.count_nonzero(steps[grows] > 0), np.count_nonzero(steps[grows] < 0))
+    return bool(agreeing >= 12 and agreeing >= 0.98 * np.count_nonzero(steps))
 
 
 def _same_moment(values: Column, outcome: Column, jobs: Workload) -> bool:

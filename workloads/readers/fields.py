@@ -42,9 +42,10 @@ _FIELDS = {
     "memory_per_core": "memory memory_per_core mem_per_core memory_per_cpu mem_per_cpu",
     "memory": "memory memory mem requested_memory memory_requested req_memory request_memory total_memory",
     "nice": "number nice",
-    "user": "label user user_name user_id username_genid owner uid",
-    "account": "label account project project_name project_id project_name_genid",
-    "queue": "label queue Partition queue_name",
+    "user": "name user user_name user_id username_genid owner uid",
+    "account": "name account project project_name project_id project_name_genid",
+    "qos": "name qos",
+    "queue": "name queue Partition queue_name",
     "name": "label name JobName application executable",
     "reservation": "label reservation reservation_name",
     "features": "label features Constraints",
@@ -126,8 +127,9 @@ def choose_columns(header: Sequence[str], mapping: Mapping[str, str] | None = No
     for (field, _, unit), place in sorted(found, key=lambda item: item[0][1]):
         chosen.setdefault(field, Choice(place, header[place].strip(), kind_of(field), unit))
     for place, name in enumerate(header):
-        if name.startswith(CUSTOM) and place not in {choice.place for choice in mapped.values()}:
-            chosen.setdefault(name, _custom(name, place, name))
+        if name.lower().startswith(CUSTOM) and place not in {choice.place for choice in mapped.values()}:
+            field = name if name.startswith(CUSTOM) else name.lower()
+            chosen.setdefault(field, _custom(field, place, name))
     if is_sacct(header):
         chosen.pop("priority", None)  # what Slurm computed, not what the job asked for
         if "cpu_time" in chosen and plain_name(chosen["cpu_time"].header) == "cputime":  # time held, not time used

@@ -13,6 +13,7 @@ _ATTRIBUTE = re.compile(r"[\s\ufeff]*+([\w.]++)\s*=\s*(.*)")
 _NUMBER = re.compile(r"-?\d{1,18}(?:\.\d*)?(?:[eE][+-]?\d\d?)?")
 _DEVICE = re.compile(r'DeviceName\s*==\s*"([^"]+)"', re.IGNORECASE)
 _STATES = {1: "pending", 2: "running", 3: "cancelled", 5: "pending", 6: "running", 7: "suspended"}
+_IDS = ("clusterid", "procid", "dagmanjobid")
 _PARALLEL = 11
 _ON_ACCESS_POINT = (7, 12)  # the scheduler and local universes
 _LIMITS = ("AllowedJobDuration", "AllowedExecuteDuration", "MaxRuntime", "BatchRuntime")
@@ -89,7 +90,8 @@ def _ads(source: Source) -> Iterator[tuple[int, _Ad]]:
 
 def _json_ads(source: Source) -> Iterator[tuple[int, _Ad]]:
     for place, record in enumerate(json_records(source), 1):
-        yield place, _Ad({name.lower(): str(value) for name, value in record.items() if value is not None})
+        texts = {name.lower(): str(value) for name, value in record.items() if value is not None}
+        yield place, _Ad(texts | {name: texts[name].removesuffix(".0") for name in texts.keys() & _IDS})
 
 
 def _last_attempt(ad: _Ad) -> float | None:

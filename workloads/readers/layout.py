@@ -24,6 +24,7 @@ _OTHER_FILES = {
     r"OWNER\s+SUBMITTED\s+RUN_TIME": "HTCondor's short listing. Export the jobs with condor_history -long",
     r"(?m)^Job Id: \d": "the output of qstat. Name the files in server_priv/accounting",
     r"(?mi)^(?:NodeName|PartitionName)\s*=": "a Slurm configuration, not a log. Give it with --slurm-conf",
+    r"\A\s*(?:```|//).*\n\s*[\[{]": "JSON with other text before it. Remove the lines that are not JSON",
     r"\Asacct: (?:error|fatal)": "an error message of sacct's, with no jobs. Run the export again",
 }
 
@@ -97,6 +98,8 @@ class Layout:
         for row in rows:
             cells = row[1]
             repeated = len(cells) > place and cells[place].strip() in spelled
+            if cells == ["```"]:  # the end of a table that was pasted from Markdown
+                continue
             if not repeated or [plain_name(cell) for cell in without_empty_tail(cells)] != names:
                 yield row
 

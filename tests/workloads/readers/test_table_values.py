@@ -52,6 +52,7 @@ def test_values_that_could_be_taken_two_ways(read, text, message):
 def test_values_that_the_file_settles(read):
     assert read(sacct({"Elapsed": "10:00"}))["run"][0] == 600
     assert read("submit,run,nodes\n15/01/24 12:00,1,1\n16/01/24 12:00,1,1\n")["submit"][0] == NOON
+    assert read("submit,run,nodes,user\n0,1,4, ann \n")["user"][0] == "ann"
     assert read("submit,run,nodes,Nodes\n0,1,4,4\n")["nodes"][0] == 4
     with pytest.raises(InputError, match="row 1: the column nodes comes twice"):
         read_trace(pd.DataFrame([[0, 1, 1, 4]], columns=["submit", "run", "nodes", "nodes"]))
@@ -102,6 +103,7 @@ def test_json_arrays_and_lines(read):
     expected = {"job_id": [1, 2], "submit": [0, 1], "run": [5.5, 6], "nodes": [2, 1], "depends": ["", "afterany:1"]}
     for text in (json.dumps(rows), json.dumps({"jobs": rows}, indent=1), "\n".join(map(json.dumps, rows))):
         assert table(read(text)) == expected
+    assert table(read(json.dumps([row | {"limit": np.nan} for row in rows]))) == expected
     jobs = json.loads(sacct_json())["jobs"]
     assert table(read(json.dumps(jobs))) == table(read(json.dumps(jobs[0]))) == table(read(sacct_json()))
 
@@ -168,6 +170,11 @@ def test_own_columns_that_reveal_the_run_time_are_refused(make):
 )
 def test_estimates_and_requests_are_no_outcomes(make):
     assert "custom.x" in read_trace(with_own(make)).columns
+
+
+def test_jobs_that_all_run_alike_hide_nothing_in_other_columns():
+    for values in (np.arange(60) / 7, 0):
+        assert "custom.x" in read_trace(with_own(values).assign(run=20_000)).columns
 
 
 @pytest.mark.parametrize("theirs", ["Elapsed", "End", "State", "MaxRSS"])

@@ -46,6 +46,7 @@ AS_SAVED = {
     "CR": CSV.replace("\n", "\r"),
     "no last line end": CSV.rstrip(),
     "upper case": CSV.replace("Submit Time", "SUBMIT_TIME").replace("Nodes", "NODES"),
+    "combining accents": CSV.replace("ë", "e\N{COMBINING DIAERESIS}"),
     "tabs": CSV.replace(",", "\t"),
     "spaces after commas": CSV.replace(",", ", "),
     "quotes": '"' + CSV.rstrip().replace(",", '","').replace("\n", '"\n"') + '"',
@@ -162,6 +163,7 @@ _JOB = st.fixed_dictionaries(
 @settings(max_examples=40, phases=[Phase.generate])
 @given(st.lists(_JOB, min_size=1, max_size=3))
 def test_our_own_columns_read_back_exactly(tmp_path_factory, rows):
+    rows = [row | {name: row[name].strip(" ") for name in ("user", "account", "queue", "qos")} for row in rows]
     written = Workload.from_columns({name: [row[name] for row in rows] for name in rows[0]})
     stream = io.StringIO()
     write_csv(stream, written.columns)
