@@ -14,6 +14,7 @@ from simulator.report.comparison_plots import (
     sizes_figure,
 )
 from simulator.report.comparison_tables import MAIN_METRICS, accounts_of_jobs, difference_table, group_tables
+from simulator.report.decision_tables import decision_tables
 from simulator.report.findings import (
     NO_RECORD,
     bottleneck_sentence,
@@ -42,7 +43,7 @@ def comparison_page(comparison: Comparison) -> Page:
     return Page(
         kind=f"Comparison of simulations, on {comparison.summaries[baseline]['input']['name']}",
         title=f"{names} against {baseline}, on {comparison.summaries[baseline]['input']['name']}",
-        question=f"What changes with {names} in place of {baseline}?",
+        question=comparison.question or f"What changes with {names} in place of {baseline}?",
         finding=comparison.finding,
         notes=_standing_notes(comparison, shown),
         chart=_chart(comparison, shown),
@@ -52,6 +53,7 @@ def comparison_page(comparison: Comparison) -> Page:
             "How far to trust it": _trust(comparison),
             "Metrics": [
                 _overview(comparison, shown),
+                *decision_tables(comparison),
                 _bottlenecks(comparison, shown),
                 *_differences(comparison, shown[1:]),
             ],

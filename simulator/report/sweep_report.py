@@ -72,10 +72,8 @@ def _without_swept_transforms(sweep: Sweep) -> Row:
 
 def _group_tables(sweep: Sweep, grid: Grid) -> Iterator[Table]:
     """For each kind of group and each wait, a row for each setting and a column for each of the largest groups."""
-    groups = getattr(sweep, "groups", None)
-    if groups is None or not len(groups):
-        return
-    for kind in GROUPINGS:
+    groups = sweep.groups
+    for kind in GROUPINGS if len(groups) else ():
         own = groups[groups["by"] == kind]
         names = own.groupby("group")["jobs"].mean().nlargest(_MAX_GROUPS).index.tolist()
         names = sorted(names, key=size_order) if kind == "size" else names
