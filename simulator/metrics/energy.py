@@ -88,10 +88,10 @@ def energy_use(
     for rate, key, scale in (("price", "cost", 1.0), ("carbon", "carbon", 1e-3)):
         if rate in rates:
             edges, values = rates[rate].between(start, end)
-            section[key] = float(np.diff(power.area_until(edges)) @ values) / JOULES_PER_KWH * scale
+            section[key] = float(np.sum(np.diff(power.area_until(edges)) * values)) / JOULES_PER_KWH * scale
     if asleep:
-        saved = (watts @ (np.clip(since, start, end) - np.clip(until, start, end)) for since, until, watts in asleep)
-        section["saved_by_sleep"] = float(sum(saved))
+        saved = (watts * (np.clip(since, start, end) - np.clip(until, start, end)) for since, until, watts in asleep)
+        section["saved_by_sleep"] = float(np.sum(list(saved)))
     if known.any():
         section["measured_share"] = coverage
     if end > start:
@@ -133,7 +133,7 @@ def _sleep_draws(cluster: Cluster, sleeps: Sleeps, end: float) -> Iterator[Draw]
 
 def _sleep_metrics(schedule: Schedule, sleeps: Sleeps, start: float, end: float) -> dict[str, Any]:
     off = sleeps.down + np.array([power.shutdown_time for power in schedule.cluster.node_powers()])[sleeps.group]
-    asleep = sleeps.nodes @ (np.clip(sleeps.up, start, end) - np.clip(off, start, end))
+    asleep = np.sum(sleeps.nodes * (np.clip(sleeps.up, start, end) - np.clip(off, start, end)))
     first = schedule.first_rows
     opens, closes = schedule.window
     boots = schedule["boot"][first][(schedule["submit"][first] >= opens) & (schedule["submit"][first] < closes)]

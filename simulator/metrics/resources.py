@@ -30,7 +30,7 @@ def resource_use(schedule: Schedule, start: float, end: float, steady: tuple[flo
             name: np.bincount(held.group, held.on_each_node(name) * seconds, len(cluster.groups)) for name in amounts
         }
     else:
-        used = {name: np.array([values @ inside]) for name, values in amounts.items()}
+        used = {name: np.array([np.sum(values * inside)]) for name, values in amounts.items()}
 
     def section(members: Column, totals: dict[str, float]) -> dict[str, Any]:
         sizes = {name: capacity[name][members].sum().item() for name in RESOURCES}
@@ -43,7 +43,7 @@ def resource_use(schedule: Schedule, start: float, end: float, steady: tuple[flo
     if steady:
         within = time_within(schedule, *steady) / (steady[1] - steady[0])
         for name, values in amounts.items():
-            machine[name]["steady_utilization"] = float(values @ within / machine[name]["capacity"])
+            machine[name]["steady_utilization"] = float(np.sum(values * within) / machine[name]["capacity"])
     parts = [(everywhere, machine)]
     for partition in cluster.partitions:
         members = np.array(cluster.groups_of_queue(partition.name))
@@ -51,7 +51,7 @@ def resource_use(schedule: Schedule, start: float, end: float, steady: tuple[flo
             totals = {name: values[members].sum() for name, values in used.items()}
         else:
             own = inside * _in_partition(schedule, partition.name, partition.default)
-            totals = {name: values @ own for name, values in amounts.items()}
+            totals = {name: np.sum(values * own) for name, values in amounts.items()}
         machine.setdefault("partitions", {})[partition.name] = entry = section(members, totals)
         parts.append((members, entry))
     if has_gpus and schedule.simulated:
@@ -87,7 +87,7 @@ def _in_partition(schedule: Schedule, name: str, default: bool) -> Column:
 
 def _on_held_nodes(schedule: Schedule, inside: Column, used: dict[str, Column]) -> tuple[Column, Column]:
     """Like nodes that are taken whole have no core free, so every GPU that their job leaves idle is stranded."""
-    return schedule.cluster.groups[0].gpus * (schedule["nodes"] @ inside) - used["gpus"], np.zeros(1)
+    return schedule.cluster.groups[0].gpus * np.sum(schedule["nodes"] * inside) - used["gpus"], np.zeros(1)
 
 
 def _use_by_gpu_type(schedule: Schedule, held: Holdings | None, inside: Column, span: float) -> dict[str, Any]:

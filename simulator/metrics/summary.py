@@ -91,7 +91,7 @@ def _preemptions(schedule: Schedule, window: Window, states: dict[str, int]) -> 
             if lost[after] and not kept[after] and schedule["state"][before] == "suspended":
                 lost[before], kept[before] = True, 0.0
     held = schedule["cores"] * (schedule["end"] - schedule["start"])
-    return {"preemptions": len(preempted) + len(suspended), "lost_work": float(held[lost] @ (1 - kept[lost]))}
+    return {"preemptions": len(preempted) + len(suspended), "lost_work": float(np.sum((held * (1 - kept))[lost]))}
 
 
 def _makespan_lower_bound(schedule: Schedule) -> float:
