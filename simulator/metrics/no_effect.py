@@ -14,13 +14,12 @@ _NAMES_SHOWN = 3
 
 
 def missing_resources(jobs: Workload, cluster: Cluster) -> list[str]:
-    """A warning for each resource that jobs ask for and that the cluster does not state, so that it limits no job."""
+    """A warning for each resource that jobs ask for and that the cluster does not state, so that it limits no job.
+
+    GPUs are left to `size_warnings`.
+    """
     groups = cluster.groups
     asking: dict[tuple[str, str], int] = {}
-    if all(group.gpus is None and not group.gpu_types for group in groups):
-        asking["GPUs", "the node groups `gpus`"] = int(np.count_nonzero(jobs["gpus"]))
-    elif "gpu_type" in jobs.columns and not any(group.gpu_types for group in groups):
-        asking["a GPU type", "the node groups `gpu_types`"] = int(np.count_nonzero(jobs["gpu_type"]))
     if cluster.shared and all(group.memory is None for group in groups):  # on whole nodes, jobs do not compete for it
         asking["memory", "the node groups `memory`"] = int(np.count_nonzero(jobs["memory"] > 0))
     if "features" in jobs.columns and all(group.features is None for group in groups):
