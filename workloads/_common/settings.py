@@ -8,6 +8,7 @@ import inspect
 import math
 import typing
 from collections.abc import Callable, Collection, Mapping
+from functools import lru_cache
 from typing import Annotated, Any, TypeVar
 
 import msgspec
@@ -26,6 +27,9 @@ Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 Positive = Annotated[float, msgspec.Meta(gt=0)]
 Count = Annotated[int, msgspec.Meta(ge=1)]
 
+# A study converts a config for each run, and a config each value of its listed jobs.
+_cached_type_info = lru_cache(maxsize=256)(types.type_info)
+
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     """Base of every config section. `__post_init__` may raise InputError; the key is added to its message."""
@@ -33,7 +37,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_def
 
 def convert(data: object, kind: type[T] | Any, key: str) -> T:
     """Convert plain data to type `kind`. `key` is its place in the config, for errors."""
-    prepared = _prepare(data, types.type_info(kind), key)
+    prepared = _prepare(data, _type_info(kind), key)
     try:
         converted: T = msgspec.convert(prepared, kind, strict=False)
     except msgspec.ValidationError as error:
@@ -83,6 +87,13 @@ def option_parameters(function: Callable[..., object], supplied: Collection[str]
         for name, parameter in inspect.signature(function).parameters.items()
         if name not in supplied and parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
     }
+
+
+def _type_info(kind: Any) -> types.Type:
+    try:
+        return _cached_type_info(kind)
+    except TypeError:  # a user's annotation that has no hash
+        return types.type_info(kind)
 
 
 def _prepare(data: object, kind: types.Type, key: str) -> object:

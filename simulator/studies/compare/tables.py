@@ -79,8 +79,3 @@ def _paired_groups(section: str, baseline: Summaries, variant: Summaries) -> dic
             if group in after.get(section, {}):
                 groups.setdefault(group, []).append((metrics, after[section][group]))
     return groups
-
-
-def smallest_size(size_class: str) -> int:
-    """Return the lower end of a size class such as 5-16, by which classes are sorted."""
-    return int(size_class.rstrip("+").partition("-")[0])

@@ -66,9 +66,9 @@ def input_digests(config: Row) -> dict[str, str]:
 
 def required_packages(config: Row) -> list[str]:
     """Return the packages of schedsim itself, and of the installed policies that the config names."""
-    policy, installed = json.dumps(config["policy"]), installed_policies().values()
-    entries = [e for e in installed if json.dumps(e.name) in policy or (e.dist and e.dist.name == "schedsim")]
-    return sorted({"simulator", "workloads", *(entry.module.partition(".")[0] for entry in entries)})
+    policy = json.dumps(config["policy"])
+    entries = [entry for name, entry in installed_policies().items() if json.dumps(name) in policy]
+    return sorted({"policies", "simulator", "workloads", *(entry.module.partition(".")[0] for entry in entries)})
 
 
 def package_digest(name: str) -> str:
