@@ -22,8 +22,8 @@ MAX_SMALL_FILE = 16 * 2**20
 
 _BLOCK = 2**18
 _EXPANSION_CHECKED_FROM = 16 * 2**20
-# Delimiters and terminal codes, which chardet would count as signs of binary data.
-_CONTROLS_AS_SPACES = bytes.maketrans(b"\x01\x07\x08\x1b\x1c\x1d\x1e\x1f", b" " * 8)
+# chardet takes these for signs of binary data: rare delimiters, terminal codes, and the M of a leading BM or MZ.
+_FALSE_SIGNS = bytes.maketrans(b"\x01\x07\x08\x1b\x1c\x1d\x1e\x1fM", b" " * 9)
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 
 
@@ -111,7 +111,7 @@ class Source:
     def _encoding(self) -> str:
         import chardet
 
-        content = self._content().translate(_CONTROLS_AS_SPACES)
+        content = self._content().translate(_FALSE_SIGNS)
         found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS, compat_names=False)
         if found["encoding"] is None:
             raise self._not_text(f" ({found['mime_type']})")

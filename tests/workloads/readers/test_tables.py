@@ -52,6 +52,7 @@ AS_SAVED = {
     "quotes": '"' + CSV.rstrip().replace(",", '","').replace("\n", '"\n"') + '"',
     "empty columns": CSV.replace("\n", ",,\n"),
     "title and blank rows": "Jobs by user and queue, 2024,,\n\n" + CSV.replace("\n", "\n,,,,,,\n\n"),
+    "a title that begins as a bitmap does": "BMC cluster\n" + CSV,
     "totals": CSV + "Total,,,,1834.75,10800,1026\n",
     "decimal commas": "sep=;\n" + EUROPEAN,
     "thousands points": EUROPEAN.replace("3600", "3.600").replace("1234", "1.234").replace("1024", "1.024"),
