@@ -1,9 +1,9 @@
+# cython: annotation_typing=False
 """A job is work done at a rate. Slowdown models set the rate, and the tracker moves the job's end with it."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from math import inf, prod
 from typing import TYPE_CHECKING, Any
 
@@ -57,12 +57,12 @@ def knows_cpu_load(model: Slowdown) -> bool:
     return type(model).cpu_load is not Slowdown.cpu_load
 
 
-@dataclass(slots=True)
 class _Progress:
-    left: float
-    since: float
-    factors: list[float]
-    factor: float = 1.0
+    def __init__(self, left: float, since: float, models: int) -> None:
+        self.left = left
+        self.since = since
+        self.factors = [1.0] * models
+        self.factor = 1.0
 
 
 class ProgressTracker:
@@ -74,7 +74,7 @@ class ProgressTracker:
         self._progress: dict[RunView, _Progress] = {}
 
     def on_start(self, run: RunView, work: float) -> None:
-        self._progress[run] = _Progress(work, run.start, [1.0] * len(self.models))
+        self._progress[run] = _Progress(work, run.start, len(self.models))
         for model in self.models:
             model.on_start(run)
 
@@ -104,7 +104,7 @@ class ProgressTracker:
                     progress.left = max(0.0, progress.left - (now - progress.since) / progress.factor)
                     progress.since = now
                     progress.factors[position] = float(factor)
-                    progress.factor = prod(progress.factors)
+                    progress.factor = prod(progress.factors) if len(progress.factors) > 1 else factor
                     ends[run] = now + progress.left * progress.factor
             if model.next_change <= now:
                 raise InputError(f"{type(model).__name__}.next_change must lie after the present, {now:.15g}.")
