@@ -14,7 +14,7 @@ from policies.layers.gate import Gate
 from policies.queueing.classic import wfp
 from policies.summaries import mean_or_none, submitted_in_window
 from policies.units import DAY
-from simulator import Duration, JobView, Metric, Policy, Schedule, Share, SystemView
+from simulator import Duration, JobView, Metric, Policy, RunView, Schedule, Share, SystemView
 from workloads import InputError
 
 Ceiling = Annotated[float, msgspec.Meta(gt=0, le=1)]
@@ -51,7 +51,8 @@ class Ceil(Gate):
         self._margin = margin
 
     def begin(self, system: SystemView) -> None:
-        self._capacity = system.planner.free
+        self._slots_held: dict[int, int] = {}  # by index: the planner counts a large job only up to the ceiling
+        self._in_use = 0
         self._low_slots = self._low * system.cluster.slot_count
         self._postponed: list[tuple[float, int, float, JobView]] = []  # a heap of (due, index, held since, job)
         self._alarm = inf
@@ -78,6 +79,14 @@ class Ceil(Gate):
         else:
             self.base.on_submit(job)
 
+    def on_start(self, run: RunView) -> None:
+        super().on_start(run)
+        self._in_use += self._slots_held.setdefault(run.job.index, 0 if run.extra else run.cores)
+
+    def on_end(self, job: JobView) -> None:
+        self._in_use -= self._slots_held.pop(job.index, 0)
+        super().on_end(job)
+
     def schedule(self, system: SystemView) -> None:
         if self._postponed and self._postponed[0][0] <= system.now:
             self._release("due", system.now)
@@ -93,7 +102,7 @@ class Ceil(Gate):
     def _room_for_more(self, system: SystemView) -> str | None:
         if not system.waiting_count:
             return "empty_queue"
-        return "low_use" if self._capacity - system.planner.free < self._low_slots else None
+        return "low_use" if self._in_use < self._low_slots else None
 
     def _release(self, condition: str, due_by: float) -> None:
         """Move the jobs that are due by then to the base's queue, in submit order."""

@@ -124,7 +124,8 @@ class Coallocate(QueuePolicy):
         planner = system.planner
         if len(parts) > 1:
             # Each part fits alone, but they may want the same nodes.
-            if not all(planner.fits(part) and planner.book(part) == system.now for part in parts):
+            booked = all(planner.fits(part) and planner.book(part) == system.now for part in parts)
+            if not booked or not self._free_together(parts, system):
                 self._cancel(parts, system)
                 return False
             if parts[0].attempt == 1:
@@ -134,6 +135,13 @@ class Coallocate(QueuePolicy):
             system.start(part, reason=reason)
         return True
 
+    def _free_together(self, parts: list[JobView], system: SystemView) -> bool:
+        """A plan counts on jobs past their limit to end now. Where parts might share such a job's nodes, they wait."""
+        wanted = np.bincount(np.concatenate([self._usable[part] for part in parts]), minlength=len(self._slots)) > 1
+        idle = system.free_on_nodes() > 0
+        overruns = (run for run in system.running if run.limit_end <= system.now)
+        return not any((wanted & idle)[run.node_ids].any() for run in overruns)
+
     def _book_together(self, parts: list[JobView], system: SystemView) -> bool:
         """Book the first moment that suits all parts. Returns whether there is one."""
         planner, start = system.planner, system.now
@@ -142,9 +150,10 @@ class Coallocate(QueuePolicy):
             if latest == start or len(parts) == 1:
                 return True
             self._cancel(parts, system)
-            if start >= _empty_from(system):
+            if start >= max(ends := _planned_ends(system)):
                 return False
-            start = min(latest, _empty_from(system))
+            # Parts that are in each other's way stay so until something else ends.
+            start = min(max(latest, min(end for end in ends if end > start)), max(ends))
 
     def _cancel(self, parts: list[JobView], system: SystemView) -> None:
         for part in parts:
@@ -162,7 +171,7 @@ class Coallocate(QueuePolicy):
         return float(before - idle.sum())
 
 
-def _empty_from(system: SystemView) -> float:
-    """When all that is running, booked or reserved is over."""
+def _planned_ends(system: SystemView) -> list[float]:
+    """Now, and when each thing that is running, booked or reserved is over."""
     ends = [run.limit_end for run in system.running] + [block.end for block in system.reservations]
-    return max([system.now, *ends, *(start + job.limit for job, start in system.planner.bookings.items())])
+    return [system.now, *ends, *(start + job.limit for job, start in system.planner.bookings.items())]

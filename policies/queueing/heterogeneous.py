@@ -1,14 +1,16 @@
 """Min-min, max-min and sufferage: list scheduling on nodes of different speed.
 
 A pass plans as these heuristics do, job by job, until every idle node has its next job. A job is expected to take
-its limit divided by the speed of its slowest node. Only the jobs planned for now start; the rest is planned afresh.
+its limit divided by the speed of its slowest node. Only the jobs planned for now start. The plan is
+carried on while all goes as expected, so that one batch gets the heuristic's own schedule, and otherwise made afresh.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import dataclass
-from math import inf
+from itertools import filterfalse
+from math import inf, isclose
 
 import numpy as np
 
@@ -49,23 +51,50 @@ class _ListScheduler(Policy):
         self._slots = system.cluster.per_node("slots")
         self._memory = system.cluster.per_node("memory")
         self._fastest_first = np.argsort(-self._speeds, kind="stable")
+        self._planned: list[tuple[JobView, _Option]] = []
+        self._expected_ends: dict[int, float] = {}
+        self._surprised = True
+        self._system = system
+
+    def on_submit(self, job: JobView) -> None:
+        self._surprised = True
+
+    on_withdraw = on_release = on_submit
+
+    def on_end(self, job: JobView) -> None:
+        self._surprised |= not isclose(self._expected_ends.pop(job.index, inf), self._system.now, rel_tol=1e-12)
 
     def schedule(self, system: SystemView) -> None:
         ready, idle = self._node_times(system)
-        kinds = self._kinds(system) if idle.any() else []
+        overdue = min(self._expected_ends.values(), default=inf) < system.now
+        if self._surprised or overdue or system.reservations or len(self._expected_ends) != len(system.running):
+            self._planned = []
+        self._surprised = False
+        carried, self._planned = self._planned, []
+        for job, option in carried:
+            self._carry_out(job, option, ready, idle)
+        kinds = self._kinds(system, {job for job, _ in self._planned}) if idle.any() else []
         while kinds and any(idle[kind.usable].any() for kind in kinds):
             job, option = self._pop_next(kinds, ready, idle)
             kinds = [kind for kind in kinds if kind.jobs]
-            nodes, start, speed = option.nodes, option.start, option.speed
-            if idle[nodes].all():
-                if system.state(job) is not JobState.WAITING or not system.planner.fits(job):
-                    continue
-                # A reservation or the load threshold may bar the chosen nodes; the fastest others then stand in.
-                others = self._fastest_first[~np.isin(self._fastest_first, nodes)]
-                given = system.start(job, nodes=[*nodes.tolist(), *others.tolist()], reason="as planned").node_ids
-                assert given is not None
-                nodes, speed = given, self._speeds[given].min()
-            ready[nodes], idle[nodes] = start + job.limit / speed, False
+            self._carry_out(job, option, ready, idle)
+
+    def _carry_out(self, job: JobView, option: _Option, ready: Column, idle: Column) -> None:
+        """Start the job if its nodes are idle, or else plan it on them."""
+        system, nodes, start, speed = self._system, option.nodes, ready[option.nodes].max(), option.speed
+        if not idle[nodes].all():
+            self._planned.append((job, option))
+        elif system.state(job) is not JobState.WAITING or not system.planner.fits(job):
+            self._surprised = True
+            return
+        else:
+            # A reservation or the load threshold may bar the chosen nodes; the fastest others then stand in.
+            others = self._fastest_first[~np.isin(self._fastest_first, nodes)]
+            given = system.start(job, nodes=[*nodes.tolist(), *others.tolist()], reason="as planned").node_ids
+            assert given is not None
+            nodes, speed = given, self._speeds[given].min()
+            self._expected_ends[job.index] = start + job.limit / speed
+        ready[nodes], idle[nodes] = start + job.limit / speed, False
 
     def _node_times(self, system: SystemView) -> tuple[Column, Column]:
         """When each node is expected to be free, and whether it is now."""
@@ -79,11 +108,10 @@ class _ListScheduler(Policy):
                 ready[nodes] = np.maximum(ready[nodes], block.end)
         return ready, (system.free_on_nodes() == self._slots) & (ready == system.now)
 
-    def _kinds(self, system: SystemView) -> list[_Alike]:
+    def _kinds(self, system: SystemView, planned: set[JobView]) -> list[_Alike]:
         alike = defaultdict(list)
-        for job in system.waiting:
-            memory = job.memory if job.memory > 0 else 0
-            alike[job.nodes, job.cores, memory, job.gpus, job.any_nodes, job.queue, job.features].append(job)
+        for job in filterfalse(planned.__contains__, system.waiting):
+            alike[system.planner.request_class(job)].append(job)
         return [self._kind(jobs, system) for jobs in alike.values()]
 
     def _kind(self, jobs: list[JobView], system: SystemView) -> _Alike:

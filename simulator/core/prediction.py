@@ -65,7 +65,8 @@ class Predictions(EventSource):
         ends = self._expected_ends
         while ends and self.jobs.running.get(ends[0][3].job.index) is not ends[0][3]:
             heappop(ends)
-        return max(ends[0][0], self.jobs.now) if ends else inf
+        # A correction waits for the next pass, and calls for none of its own: it frees nothing.
+        return self.jobs.now if ends and ends[0][0] <= self.jobs.now else inf
 
     def fire(self, now: float) -> None:
         while self.peek() <= now:
