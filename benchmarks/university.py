@@ -1,4 +1,4 @@
-"""A university's Slurm site, for benchmarks and guides: python -m benchmarks.university JOBS LOAD SEED FOLDER"""
+"""A university's Slurm site, for benchmarks and guides: python -m benchmarks.university JOBS LOAD SEED FOLDER [--shrink N]"""
 
 import argparse
 from pathlib import Path
@@ -19,13 +19,14 @@ PriorityType=priority/multifactor
 PriorityWeightFairshare=10000
 PriorityWeightAge=2000
 PriorityWeightJobSize=1000
-NodeName=c[001-340] CPUs=32 RealMemory=192000 Weight=1
-NodeName=m[01-60] CPUs=64 RealMemory=1024000 Weight=2
-NodeName=g[01-40] CPUs=32 RealMemory=384000 Gres=gpu:4 Weight=3
-PartitionName=cpu Nodes=c[001-340],m[01-60] MaxTime=3-00:00:00 Default=YES
-PartitionName=bigmem Nodes=m[01-60] MaxTime=3-00:00:00
-PartitionName=gpu Nodes=g[01-40] MaxTime=3-00:00:00
+NodeName=c[001-{cpu:03}] CPUs=32 RealMemory=192000 Weight=1
+NodeName=m[01-{bigmem:02}] CPUs=64 RealMemory=1024000 Weight=2
+NodeName=g[01-{gpu:02}] CPUs=32 RealMemory=384000 Gres=gpu:4 Weight=3
+PartitionName=cpu Nodes=c[001-{cpu:03}],m[01-{bigmem:02}] MaxTime=3-00:00:00 Default=YES
+PartitionName=bigmem Nodes=m[01-{bigmem:02}] MaxTime=3-00:00:00
+PartitionName=gpu Nodes=g[01-{gpu:02}] MaxTime=3-00:00:00
 """
+NODES = {"cpu": 340, "bigmem": 60, "gpu": 40}
 CPU_CORES, GPUS, USERS, ACCOUNTS = 340 * 32 + 60 * 64, 40 * 4, 200, 40
 HOUR, DAY = 3600, 86400
 BACKLOG = 12 * HOUR  # this much work arrives at the first instant, so that a short log also fills the machine
@@ -85,8 +86,9 @@ def duration(seconds: int) -> str:
     return f"{days}{seconds % DAY // HOUR:02}:{seconds % HOUR // 60:02}:{seconds % 60:02}"
 
 
-def write_site(count: int, load: float, seed: int, folder: Path) -> None:
-    jobs = make_jobs(count, load, seed)
+def write_site(count: int, load: float, seed: int, folder: Path, shrink: int = 1) -> None:
+    """With `shrink`, the machine is that many times smaller, and the same jobs arrive over that much longer."""
+    jobs = make_jobs(count, load / shrink, seed)
     dates = (np.datetime64("2025-03-03T08:00:00") + jobs["submit"]).astype(str).tolist()
     names = ("parent", "task", "user", "kind", "run", "limit", "nodes", "cores", "memory", "gpus")
     lines = ["JobID|User|Account|Partition|Submit|Elapsed|Timelimit|NNodes|NCPUS|ReqTRES|State"]
@@ -98,7 +100,7 @@ def write_site(count: int, load: float, seed: int, folder: Path) -> None:
             f"{duration(run)}|{duration(limit)}|{nodes}|{cores}|{tres}|{'TIMEOUT' if run == limit else 'COMPLETED'}"
         )
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / "slurm.conf").write_text(CONF)
+    (folder / "slurm.conf").write_text(CONF.format(**{kind: nodes // shrink for kind, nodes in NODES.items()}))
     (folder / "sacct.psv").write_text("\n".join(lines) + "\n")
 
 
@@ -106,4 +108,5 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     for argument, convert in {"count": int, "load": float, "seed": int, "folder": Path}.items():
         parser.add_argument(argument, type=convert)
+    parser.add_argument("--shrink", type=int, default=1, choices=(1, 2, 4, 5, 10, 20))
     write_site(**vars(parser.parse_args()))

@@ -38,11 +38,11 @@ def test_a_reservation_bars_a_job_by_its_limit(cluster):
 
 
 def test_a_users_predictor_is_loaded_from_a_file(tmp_path):
-    source = "from simulator import Predictor\nclass Short(Predictor):\n    def predict(self, job): return 5\n"
+    source = "from simulator import Predictor\nclass Short(Predictor):\n    def predict(self, job): return 100\n"
     (tmp_path / "short.py").write_text(source)
-    log = jobs([0, 1, 2], [100, 10, 10], [1, 2, 1], [100, 10, 500], user=["a", "b", "c"])
+    log = jobs([0, 0, 0], [100, 10, 10], [1, 2, 1], [100, 10, 500], user=["a", "b", "c"])
     policy = {"name": "predict", "predictor": f"{tmp_path}/short.py:Short"}
-    assert starts(simulate(log, policy, cluster={"nodes": 2})) == [0, 100, 2]
+    assert starts(simulate(log, policy, cluster={"nodes": 2})) == [0, 100, 0]
 
 
 def test_a_prediction_that_is_no_time_is_refused():
