@@ -5,8 +5,9 @@ from math import inf
 
 from policies.layers.conditions import NEVER, Conditions, Term, terms_of
 from policies.layers.gate import Gate
+from policies.layers.throttle import Throttle
 from policies.queueing.classic import easy
-from simulator import JobState, JobView, Policy, RunView, SystemView
+from simulator import JobState, JobView, Layer, Policy, RunView, SystemView
 
 _NOT_ELIGIBLE = "not eligible"
 
@@ -14,11 +15,13 @@ _NOT_ELIGIBLE = "not eligible"
 class Dependencies(Gate):
     """Holds each job until its eligible time, or until the jobs that it depends on allow it; then `base` has it.
 
+    Array throttles apply as well.
     A job's recorded eligible time is what its dependencies led to, so it counts only if they are not known.
     """
 
     def __init__(self, base: Policy | None = None) -> None:
-        super().__init__(base or easy())
+        base = base or easy()
+        super().__init__(base if _applies_throttles(base) else Throttle(base))
 
     def begin(self, system: SystemView) -> None:
         self._conditions = Conditions(system)
@@ -138,3 +141,7 @@ class Dependencies(Gate):
             job = by_index.get(next((min(one.pending) for one in conditions if one and one.pending), -1))
         for member in list(path)[path[job] :]:
             system.reject(member, "its dependency is circular")
+
+
+def _applies_throttles(policy: Policy) -> bool:
+    return getattr(policy, "applies_throttles", False) or (isinstance(policy, Layer) and _applies_throttles(policy.base))

@@ -138,3 +138,12 @@ def test_on_theta_the_time_above_95_percent_vanishes_at_the_same_makespan(shared
         summary = simulate(theta, {"name": "ceil", "postponable": share}).summary
         assert summary["time_above_95"] < 0.01
         assert summary["makespan"] == pytest.approx(wfp["makespan"], rel=0.005)
+
+
+def test_a_job_above_the_ceiling_counts_in_full_towards_low_use():
+    """The first job holds 90% of the machine, so use is not low, although the ceiling counts it as 70%."""
+    log = jobs([0, 10, 20, 30], [1000, 100, 100, 100], [9, 4, 3, 3], deadline=[1000, 110, -1, 130])
+    policy = {"name": "ceil", "base": "fifo", "postponable": 1, "ceiling": 0.7, "low": 0.8}
+    result = simulate(log, policy, cluster={"nodes": 10})
+    assert starts(result) == [0, 1000, 1100, 1000]
+    assert result.summary["ceil"]["postponed_jobs"] == 1

@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from policies.layers import coallocate
 from simulator import run, simulate
 from simulator.config.examples import example_config
 from tests.support import jobs, starts
@@ -77,3 +78,19 @@ def test_a_late_part_is_refused():
         simulate(
             jobs([0, 1], [1, 1], [1, 1], queue=["a", "b"], part_of=["x", "x"]), "coallocate", cluster=TWO_PARTITIONS
         )
+
+
+def test_parts_wait_for_a_job_past_its_limit_on_a_node_that_they_share():
+    """One core of the four is free beside job 1, which overruns. Each part would fit it alone."""
+    log = jobs([0, 20, 20], [100, 10, 10], [0, 0, 0], [10, 10, 10], cores=[3, 1, 1], part_of=["", "w", "w"])
+    result = simulate(log, "coallocate", cluster={"nodes": 1, "cores_per_node": 4, "shared": True})
+    assert starts(result) == [0, 100, 100]
+
+
+def test_a_short_part_does_not_make_the_search_creep(monkeypatch):
+    searches = []
+    planned_ends = coallocate._planned_ends
+    monkeypatch.setattr(coallocate, "_planned_ends", lambda system: searches.append(1) or planned_ends(system))
+    log = jobs([0, 10, 10], [HOUR, 1, 900], [2, 1, 2], [12 * HOUR, 1, 1800], part_of=["", "w", "w"])
+    assert starts(simulate(log, "coallocate", cluster={"nodes": 4})) == [0, HOUR, HOUR]
+    assert len(searches) < 10

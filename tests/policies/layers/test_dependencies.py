@@ -78,3 +78,28 @@ def test_jobs_that_wait_for_each_other_are_rejected(policy):
 def test_an_unknown_kind_is_an_error():
     with pytest.raises(InputError, match="Job 3 has the dependency 'before:1'"):
         replay("before:1")
+
+
+def two_arrays(depends, states=("completed", "completed"), **columns):
+    """The tasks of array 7 end at 100 and 200. Those of array 8 depend on it."""
+    names = {"job_id": ["7_0", "7_1", "8_0", "8_1"], "array": ["7", "7", "8", "8"], "recorded_state": [*states, "", ""]}
+    log = jobs([0, 0, 5, 5], [100, 200, 10, 10], [1] * 4, depends=["", "", depends, depends], **names, **columns)
+    return starts(simulate(log, "dependencies", cluster={"nodes": 4}))
+
+
+def test_a_dependency_on_an_array_waits_for_all_its_tasks():
+    assert two_arrays("afterok:7") == [0, 0, 200, 200]
+    assert two_arrays("afterok:7", ("failed", "completed")) == [0, 0]
+    assert two_arrays("afternotok:7", ("failed", "completed")) == [0, 0, 200, 200]
+    assert two_arrays("aftercorr:7") == [0, 0, 100, 200]
+
+
+def test_a_throttle_lets_tasks_through_one_by_one():
+    assert two_arrays("afterok:7", throttle=[1, 1, 1, 1]) == [0, 100, 300, 310]
+
+
+def test_a_job_is_rejected_with_a_target_that_the_cluster_can_never_run():
+    log = jobs([0, 0, 0], [100, 100, 100], [4, 1, 1], depends=["", "afterok:1", "afterany:1"])
+    result = simulate(log, "slurm", cluster={"nodes": 2})
+    assert result.jobs["job_id"].tolist() == [3]
+    assert result.summary["rejected"] == {"larger than the machine": 1, "its dependency can never be met": 1}

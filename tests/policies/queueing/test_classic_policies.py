@@ -104,3 +104,22 @@ def test_order_and_backfill_are_separate_choices(workload):
 def test_an_option_that_would_do_nothing_is_refused():
     with pytest.raises(InputError, match="apply only with `backfill: easy`"):
         simulate(LECTURE, {"name": "queue", "backfill": "none", "depth": 3}, cluster={"nodes": 1})
+
+
+def test_an_order_may_see_the_logs_origin_and_declare_its_key_fixed():
+    calls = []
+
+    def youngest(job, now, origin):
+        calls.append((job.id, origin))
+        return origin - job.submit
+
+    youngest.fixed = True
+    log = jobs([1000, 1001, 1002, 1003], [10] * 4, [1] * 4)
+    assert starts(simulate(log, {"name": "queue", "order": youngest}, cluster={"nodes": 1})) == [1000, 1030, 1020, 1010]
+    assert calls == [(2, 1000), (3, 1000), (4, 1000)]
+
+
+def test_f1_counts_submit_times_from_the_logs_start():
+    """Keys: 870 × log10(10) + 3 = 873 and 870 × log10(11) + 1 = 907. From the epoch, the shorter job would win."""
+    log = jobs([1e9, 1e9 + 10, 1e9 + 11], [100, 1000, 10], [1, 1, 1])
+    assert starts(simulate(log, "f1", cluster={"nodes": 1})) == [1e9, 1e9 + 100, 1e9 + 1100]

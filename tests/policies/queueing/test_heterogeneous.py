@@ -97,3 +97,28 @@ def test_every_job_that_fifo_can_run_is_run(policy, seed):
 def test_shared_nodes_are_refused():
     with pytest.raises(InputError, match="plan whole nodes"):
         simulate(jobs([0], [1], [1]), "sufferage", cluster={"nodes": 2, "shared": True})
+
+
+@pytest.mark.parametrize("policy", RULES)
+@pytest.mark.parametrize("seed", range(10))
+def test_one_batch_gets_the_schedule_that_defines_the_heuristic(policy, seed):
+    rng, speeds = random.Random(seed), [0.5, 1, 2, 4]
+    times = [rng.uniform(1, 20) for _ in range(12)]
+    ready, expected = [0] * len(speeds), {}
+    while left := [job for job in range(len(times)) if job not in expected]:
+        done = {job: sorted((ready[n] + times[job] / speed, n) for n, speed in enumerate(speeds)) for job in left}
+        job = min(left, key=lambda job, done=done: RULES[policy](done[job][0][0], done[job][1][0]))
+        completion, node = done[job][0]
+        expected[job], ready[node] = ready[node], completion
+    result = simulate(jobs([0] * 12, times, [1] * 12, times), policy, cluster=nodes_of_speed(*speeds))
+    assert starts(result) == pytest.approx([expected[job] for job in range(12)])
+
+
+def test_sufferage_keeps_to_its_plan_through_a_batch():
+    batch = jobs([0] * 6, [48, 120, 60, 144, 72, 84], [1] * 6)
+    assert starts(simulate(batch, "sufferage", cluster=nodes_of_speed(4, 2, 1))) == [0, 36, 0, 0, 66, 24]
+
+
+def test_min_max_is_another_name_for_max_min():
+    batch, cluster = jobs([0, 0], [10, 40], [1, 1]), nodes_of_speed(1)
+    assert starts(simulate(batch, "min-max", cluster=cluster)) == [40, 0]

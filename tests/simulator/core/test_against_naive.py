@@ -1,4 +1,8 @@
+from unittest import mock
+
+import numpy as np
 import pytest
+from policies.queueing import conservative
 from hypothesis import given, settings, strategies as st
 
 from simulator import simulate
@@ -40,3 +44,14 @@ def test_and_around_a_recurring_reservation(policy, workload, every):
         cluster["reservations"] = [{"start": 5 + every * turn, "duration": 2} for turn in range(60)]
     closed = [(first + 5 + every * turn, first + 7 + every * turn) for turn in range(60)]
     assert starts_by_id(simulate(workload, policy, cluster=cluster)) == Naive(workload, 8, policy, closed).starts()
+
+
+@settings(max_examples=60)
+@given(workload=crowded_workloads(), alike=st.integers(3, 25))
+def test_conservative_plans_no_queue_of_like_jobs_and_is_still_exact(workload, alike):
+    is_alike = workload["submit"] <= alike
+    nodes, limit = np.where(is_alike, 3, workload["nodes"]), np.where(is_alike, 6, workload["limit"])
+    workload = workload.with_columns(nodes=nodes, limit=limit)
+    with mock.patch.object(conservative, "_LONG_QUEUE", 1):
+        result = simulate(workload, "conservative", cluster={"nodes": 8})
+    assert starts_by_id(result) == Naive(workload, 8, "conservative").starts()

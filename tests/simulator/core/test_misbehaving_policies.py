@@ -1,3 +1,5 @@
+import importlib
+
 import pytest
 
 from simulator import JobView, Policy, PolicyError, RunView, simulate
@@ -85,3 +87,12 @@ def test_no_view_shows_a_true_run_time():
     simulate(jobs([0], [1234], [1], limit=[5000]), Looks(), cluster={"nodes": 1})
     assert 5000 in seen
     assert 1234 not in seen
+
+
+def test_an_installed_policy_is_blamed_for_its_own_fault(tmp_path, monkeypatch):
+    (tmp_path / "site-packages").mkdir()
+    source = "from simulator import Policy\nclass Faulty(Policy):\n    def schedule(self, system):\n"
+    (tmp_path / "site-packages/faulty.py").write_text(source + "        system.planner.fits(None)\n")
+    monkeypatch.syspath_prepend(tmp_path / "site-packages")
+    with pytest.raises(PolicyError, match=r"faulty\.py, line 4, in schedule"):
+        simulate(TWO_JOBS, importlib.import_module("faulty").Faulty(), cluster={"nodes": 3})

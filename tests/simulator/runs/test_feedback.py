@@ -1,3 +1,7 @@
+from collections import defaultdict, deque
+from heapq import heappop, heappush
+
+import numpy as np
 import pytest
 from hypothesis import given, settings, strategies as st
 
@@ -77,7 +81,37 @@ def test_a_resized_job_goes_on_without_queueing():
     assert starts(simulate(log, "fifo", cluster={"nodes": 2})) == [0, 700, 600]
 
 
-def test_on_kth_waiting_users_narrow_the_gap_between_fifo_and_easy(shared):
+def naive_fifo_waits(log, nodes):
+    """FIFO with each job submitted its recorded think time after the job of its user that had last ended."""
+    submit, run, size, user = (log[name].tolist() for name in ("submit", "run", "cores", "user"))
+    ended = (log["recorded_start"] + log["run"]).tolist()
+    followers, earlier, events = defaultdict(list), defaultdict(list), []
+    for job, time in enumerate(submit):
+        done = [other for other in earlier[user[job]] if ended[other] <= time]
+        if done:
+            followers[max(done, key=lambda other: (ended[other], other))].append(job)
+        else:
+            heappush(events, (time, "submit", job))
+        earlier[user[job]].append(job)
+    queue, waits = deque(), []
+    while events:
+        now, kind, job = heappop(events)
+        if kind == "end":
+            nodes += size[job]
+            for other in followers[job]:
+                heappush(events, (now + submit[other] - ended[job], "submit", other))
+        else:
+            queue.append((now, job))
+        while queue and size[queue[0][1]] <= nodes:
+            since, job = queue.popleft()
+            nodes -= size[job]
+            waits.append(now - since)
+            heappush(events, (now + run[job], "end", job))
+    return waits
+
+
+def test_on_kth_fifo_equals_a_naive_reading_of_the_rule(shared):
     log = read_trace(shared / "traces/swf/KTH-SP2-1996-2.swf.gz")
-    fifo, easy = (simulate(log, policy, settings=FEEDBACK).summary["mean_wait"] for policy in ("fifo", "easy"))
-    assert fifo / easy == pytest.approx(2.9, rel=0.1)
+    log = log.take(np.flatnonzero((log["run"] > 0) & (log["cores"] <= 100))[:5000])
+    waits = naive_fifo_waits(log, 100)
+    assert simulate(log, "fifo", settings=FEEDBACK).summary["mean_wait"] == pytest.approx(sum(waits) / len(waits))
