@@ -1,4 +1,4 @@
-"""A university's Slurm site, for benchmarks and guides: python -m benchmarks.university JOBS LOAD SEED FOLDER [--shrink N]"""
+"""A university's Slurm site, for benchmarks and guides: python -m benchmarks.university JOBS LOAD SEED FOLDER"""
 
 import argparse
 from pathlib import Path

@@ -144,4 +144,6 @@ class Dependencies(Gate):
 
 
 def _applies_throttles(policy: Policy) -> bool:
-    return getattr(policy, "applies_throttles", False) or (isinstance(policy, Layer) and _applies_throttles(policy.base))
+    return getattr(policy, "applies_throttles", False) or (
+        isinstance(policy, Layer) and _applies_throttles(policy.base)
+    )

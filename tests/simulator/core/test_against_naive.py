@@ -2,9 +2,9 @@ from unittest import mock
 
 import numpy as np
 import pytest
-from policies.queueing import conservative
 from hypothesis import given, settings, strategies as st
 
+from policies.queueing import conservative
 from simulator import simulate
 from tests.simulator.core.naive import Naive
 from tests.support import crowded_workloads
