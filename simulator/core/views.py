@@ -1,14 +1,22 @@
 """What a policy may know about jobs. Nothing here shows a job's true run time."""
 
 import math
+from collections.abc import Mapping
 from itertools import repeat
 from typing import Any
 
 import msgspec
 import numpy as np
 
-from workloads import Workload
-from workloads.table import Column
+from workloads import InputError, Workload
+from workloads.table import CUSTOM, Column
+
+
+class _NoColumns(dict[str, float | str]):
+    """The one empty mapping that all jobs share when there are no custom columns."""
+
+    def __missing__(self, name: str) -> float | str:
+        raise InputError(f"The jobs have no column {CUSTOM}{name}. Read it with --columns {CUSTOM}{name}=NAME.")
 
 
 class JobView(msgspec.Struct, frozen=True, eq=False, gc=False):
@@ -63,6 +71,8 @@ class JobView(msgspec.Struct, frozen=True, eq=False, gc=False):
     think_time: float = math.nan
     estimate: float = math.inf
     """Its predicted run time, where the policy has a predictor. It is planned to take this or its limit, if shorter."""
+    custom: Mapping[str, float | str] = _NoColumns()
+    """The user's own columns: `custom["class"]` for the column `custom.class`."""
 
 
 class RunView(msgspec.Struct, frozen=True, eq=False, gc=False):
@@ -90,6 +100,9 @@ _FIELDS = msgspec.structs.fields(JobView)[1:]
 def job_views(jobs: Workload, indexes: Column, capacity: int) -> list[JobView]:
     """The views of sized jobs. `capacity` is the slots under the policy's ceiling."""
     given = {**jobs.columns, "id": jobs["job_id"], "claim": np.minimum(jobs["cores"], capacity)}
+    if own := {name.removeprefix(CUSTOM): jobs[name].tolist() for name in jobs.columns if name.startswith(CUSTOM)}:
+        rows = (dict(zip(own, row, strict=True)) for row in zip(*own.values(), strict=True))
+        given["custom"] = np.fromiter(rows, object, len(jobs))
     wanted = list(_FIELDS)
     while wanted[-1].name not in given:
         wanted.pop()

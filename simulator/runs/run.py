@@ -28,6 +28,7 @@ from simulator.core.slowdown import Slowdown
 from simulator.metrics.audit import audit, audit_nodes
 from simulator.metrics.fidelity import fidelity
 from simulator.metrics.holds import ignored_holds, over_time_limit
+from simulator.metrics.no_effect import missed_periods, missing_resources
 from simulator.metrics.sizes import size_warnings
 from simulator.metrics.summary import summarize
 from simulator.metrics.window import Window
@@ -37,6 +38,7 @@ from simulator.runs.result import FORMAT_VERSION, Result
 from simulator.runs.sources import read_workload
 from workloads import InputError, Workload
 from workloads._common.moments import resolve_moment
+from workloads.table import CUSTOM
 
 SlowdownSpec = str | Mapping[str, Any] | Slowdown | Sequence[str | Mapping[str, Any] | Slowdown]
 
@@ -104,6 +106,10 @@ def run(
 def prepare(config: Config, workload: Workload | None = None) -> Scenario:
     """Read and transform the jobs, and settle the cluster. `workload` stands in for the config's source of jobs."""
     source = read_workload(config.workload, config.seed) if workload is None else workload
+    if any(name.startswith(CUSTOM) for name in source.columns):
+        from workloads.readers.custom import refuse_outcomes
+
+        refuse_outcomes(source)
     assumed: list[str] = []
     if config.slurm != SlurmFiles():
         from simulator.config.slurm_site import apply_slurm_files
@@ -158,10 +164,12 @@ def result_of(scenario: Scenario, assembly: Assembly, given: Workload | None = N
     """Audit and summarize a finished run. `given` is the workload, if it came as an object and not from the config."""
     config, outcome = scenario.config, assembly.outcome()
     window, workload = measured_window(config, scenario.workload), assembly.with_added(assembly.workload)
-    scenario = replace_fields(scenario, workload=workload)
+    logged, scenario = scenario.workload, replace_fields(scenario, workload=workload)
     schedule = replace_fields(_audited(outcome, workload), window=window)
     summary = _heading(scenario, outcome) | summarize(schedule, window, config.metrics.drain)
     summary["warnings"] += over_time_limit(outcome.jobs)
+    summary["warnings"] += missing_resources(outcome.jobs, config.cluster)
+    summary["warnings"] += missed_periods(schedule, logged, config.cluster, config.workload.timezone)
     summary["warnings"] += ignored_holds(schedule, outcome.jobs) + size_warnings(workload, outcome.jobs, config.cluster)
     if (against_record := fidelity(schedule, window)) is not None:
         _add_sections(summary, {"fidelity": against_record})
