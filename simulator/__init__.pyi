@@ -4,6 +4,7 @@ from .analyses.drain.idle import idle_causes as idle_causes
 from .analyses.explain.analysis import explain as explain
 from .cluster.machine import Cluster as Cluster
 from .cluster.reservations import Block as Block
+from .cluster.time_series import TimeSeries as TimeSeries
 from .config.options import (
     Column as Column,
     Count as Count,

@@ -11,7 +11,7 @@ cdef class Listeners:
 cdef class Job:
     cdef readonly object view, state, run
     cdef public double finish_time, stop_time
-    cdef double work, overhead, slack
+    cdef double work, overhead, slack, boot
     cdef bint cut_at_limit, requeue
     cdef str stop_state
 
@@ -27,7 +27,7 @@ cdef class Jobs:
     cdef readonly Attempts attempts
     cdef readonly object rejected, abandoned, planner, tracker
     cdef readonly Listeners listeners
-    cdef public object estimate
+    cdef public object estimate, sleep
     cdef bint _kill_at_limit
 
     @cython.locals(job=Job)
@@ -38,6 +38,7 @@ cdef class Jobs:
     cpdef void expect_end(self, Job job)
     cdef void finish(self, Job job)
     cdef _begin_attempt(self, Job job, run, double limit, reason)
+    cdef void _give_back(self, run)
     cdef double _end_attempt(self, Job job, state)
     cpdef void stop(self, Job job, state, bint requeue, bint warned)
     @cython.locals(job=Job)

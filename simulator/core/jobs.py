@@ -18,6 +18,7 @@ from msgspec.structs import replace
 from simulator.core.attempts import Attempts, Ending
 from simulator.core.errors import StallError
 from simulator.core.planner import Allocator
+from simulator.core.sleep import Sleep
 from simulator.core.slowdown import ProgressTracker
 from simulator.core.views import JobView, RunView
 
@@ -61,6 +62,8 @@ class Job:
         """The undisturbed seconds that its next or present attempt has to do, `overhead` included."""
         self.overhead = 0.0
         self.cut_at_limit = False
+        self.boot = 0.0
+        """How long the present attempt waits for its nodes to boot, before its work and its limit begin."""
         self.finish_time = inf
         """When the running attempt will have done its work."""
         self.stop_time = inf
@@ -106,6 +109,7 @@ class Jobs:
         """Jobs that were rejected after an attempt."""
         self.planner = planner
         self.tracker = tracker
+        self.sleep: Sleep | None = None
         self.listeners = listeners
         self.estimate: Callable[[JobView], JobView] | None = None
         self._kill_at_limit = kill_at_limit
@@ -176,6 +180,8 @@ class Jobs:
             self.planner.cancel(view)
             self.attempts.queues[row] = queue
         job.cut_at_limit = self._kill_at_limit or limit < view.limit or view.checkpoint >= 0
+        if self.sleep is not None:
+            self.sleep.wake(run, self.now)
         return self._begin_attempt(job, run, limit, reason)
 
     def suspend(self, job: Job) -> None:
@@ -189,7 +195,7 @@ class Jobs:
     def resume(self, job: Job, reason: str) -> RunView:
         """Raises RefusalError, with nothing changed, if its slots are taken."""
         before, row, attempts = job.run, len(self.attempts.ends), self.attempts
-        limit = max(0.0, before.limit_end - attempts.ends[before.row])
+        limit = max(0.0, before.limit_end - max(before.start, attempts.ends[before.row] - job.boot))
         run = replace(self.planner.resume(before, row, limit), job=job.view)
         if before.row in attempts.queues:
             attempts.queues[row] = attempts.queues[before.row]
@@ -211,7 +217,7 @@ class Jobs:
         if job.finish_time > self.now:
             self.stop(job, job.stop_state, job.requeue, True)
             return
-        self.planner.give_back(job.run)
+        self._give_back(job.run)
         self._end_attempt(job, ENDED)
         if self.outcomes and job.view.index in self.outcomes:
             self._record(job, Ending("completed", job.work, job.work - job.overhead))
@@ -220,7 +226,7 @@ class Jobs:
     def stop(self, job: Job, state: str, requeue: bool, warned: bool) -> None:
         """End the attempt now, unfinished. A job that can checkpoint keeps its work, if it was `warned`."""
         view, run = job.view, job.run
-        self.planner.give_back(run)
+        self._give_back(run)
         done = self._end_attempt(job, UNSUBMITTED)
         at_limit, checkpoints = warned and state == "timeout", warned and view.checkpoint >= 0
         useful = max(0.0, done - job.overhead) if at_limit or checkpoints else 0.0
@@ -228,7 +234,7 @@ class Jobs:
         if checkpoints and useful > 0:  # one that is slowed so far that it only resumes would never end
             job.work = job.work - job.overhead - useful + view.checkpoint
             job.overhead = view.checkpoint
-            limit = max(limit - (self.now - run.start) + view.checkpoint, min(limit, view.min_limit))
+            limit = max(limit - (self.now - run.start - job.boot) + view.checkpoint, min(limit, view.min_limit))
             if at_limit and self.now >= run.limit_end:
                 state, requeue = "checkpointed", True
         self._record(job, Ending(state, done, useful))
@@ -253,17 +259,23 @@ class Jobs:
 
     def _begin_attempt(self, job: Job, run: RunView, limit: float, reason: str) -> RunView:
         job.run = run
-        job.finish_time = self.now + job.work
-        job.stop_time = run.limit_end if job.cut_at_limit else inf
+        job.boot = 0.0 if self.sleep is None else self.sleep.delay(run, self.now)
+        job.finish_time = self.now + job.boot + job.work
+        job.stop_time = run.limit_end + job.boot if job.cut_at_limit else inf
         job.slack, job.stop_state, job.requeue = 0.0, "timeout", False
         self._move(job, RUNNING)
         self.attempts.add(run, limit, reason)
         self.expect_end(job)
         if self.tracker is not None:
-            self.tracker.on_start(run, job.work)
+            self.tracker.on_start(run, job.work, self.now + job.boot)
         for listener in self.listeners.on_start:
             listener(run)
         return run
+
+    def _give_back(self, run: RunView) -> None:
+        self.planner.give_back(run)
+        if self.sleep is not None:
+            self.sleep.release(run, self.now)
 
     def _end_attempt(self, job: Job, state: JobState) -> float:
         """Return the work that the attempt has done."""
@@ -271,7 +283,7 @@ class Jobs:
         self._move(job, state)
         if self.tracker is not None:
             return job.work - self.tracker.on_end(job.run, self.now)
-        return min(job.work, self.now - job.run.start)
+        return min(job.work, max(0.0, self.now - job.run.start - job.boot))
 
     def _record(self, job: Job, ending: Ending) -> None:
         self.attempts.endings[job.run.row] = ending

@@ -73,8 +73,8 @@ class ProgressTracker:
         self.next_change = inf
         self._progress: dict[RunView, _Progress] = {}
 
-    def on_start(self, run: RunView, work: float) -> None:
-        self._progress[run] = _Progress(work, run.start, len(self.models))
+    def on_start(self, run: RunView, work: float, start: float) -> None:
+        self._progress[run] = _Progress(work, start, len(self.models))
         for model in self.models:
             model.on_start(run)
 
@@ -83,7 +83,7 @@ class ProgressTracker:
         for model in self.models:
             model.on_end(run, now)
         progress = self._progress.pop(run)
-        return max(0.0, progress.left - (now - progress.since) / progress.factor)
+        return max(0.0, progress.left - max(0.0, now - progress.since) / progress.factor)
 
     def advance(self, now: float) -> None:
         for model in self.models:
@@ -101,11 +101,11 @@ class ProgressTracker:
                     problem = "it is not running" if progress is None else "a factor must be above 0 and finite"
                     raise InputError(f"{type(model).__name__} gave job {run.job.id} the factor {factor}: {problem}.")
                 if factor != progress.factors[position]:
-                    progress.left = max(0.0, progress.left - (now - progress.since) / progress.factor)
-                    progress.since = now
+                    progress.left = max(0.0, progress.left - max(0.0, now - progress.since) / progress.factor)
+                    progress.since = max(now, progress.since)
                     progress.factors[position] = float(factor)
                     progress.factor = prod(progress.factors) if len(progress.factors) > 1 else factor
-                    ends[run] = now + progress.left * progress.factor
+                    ends[run] = progress.since + progress.left * progress.factor
             if model.next_change <= now:
                 raise InputError(f"{type(model).__name__}.next_change must lie after the present, {now:.15g}.")
             self.next_change = min(self.next_change, model.next_change)

@@ -4,7 +4,7 @@ from simulator.core.events cimport Timers
 from simulator.core.jobs cimport Job, Jobs
 
 cdef class SystemView:
-    cdef readonly object now, cluster, planner, seed, origin
+    cdef readonly object now, cluster, planner, seed, origin, time_of
     cdef Jobs _jobs
     cdef Timers _timers
     cdef object _calendar, _directory, _policy_name, _place, _rng

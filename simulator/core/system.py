@@ -40,6 +40,7 @@ class SystemView:
         origin: float,
         policy_name: str,
         place: Callable[[JobView, SystemView], Sequence[int] | None] | None,
+        time_of: Callable[[float | str, str], float],
     ) -> None:
         self.now = 0.0
         self.cluster = cluster
@@ -47,6 +48,8 @@ class SystemView:
         self.seed = seed
         self.origin = origin
         """The log's first submit time."""
+        self.time_of = time_of
+        """Gives the time of a config's moment, an offset or a date, from it and its key, which errors name."""
         self._jobs = jobs
         self._timers = timers
         self._calendar = calendar
@@ -186,6 +189,12 @@ class SystemView:
             return self._jobs.resume(self._in_state(job, SUSPENDED, "resume"), reason)
         except RefusalError as refusal:
             raise self._refusal(f"resume {_label(job)}", str(refusal)) from None
+
+    def restrict_starts(self, allows: Callable[[JobView, float], bool]) -> None:
+        """From now on a job fits, under any policy, only if `allows(job, limit)` too. A run has one such rule."""
+        if self._jobs.planner.gate is not None:
+            raise self._refusal("restrict starts", "another layer already does")
+        self._jobs.planner.gate = allows
 
     def wake_at(self, time: float) -> None:
         """Ask for a pass at a later time, whatever else happens."""

@@ -25,7 +25,8 @@ from simulator.core.followers import Followers, leaders_of
 from simulator.core.jobs import Jobs, Listeners
 from simulator.core.policy import Policy, layers_of
 from simulator.core.prediction import Predictions
-from simulator.core.schedule import Schedule
+from simulator.core.schedule import Schedule, node_noun
+from simulator.core.sleep import Sleep, nodes_sleep
 from simulator.core.slowdown import ProgressTracker, Slowdown
 from simulator.core.system import SystemView
 from simulator.core.views import RunView, job_views
@@ -61,6 +62,8 @@ class Assembly:
         self._series = resolve_series(cluster, workload, config.seed, zone)
         opening = config.workload.start
         start = -math.inf if opening is None else resolve_moment(opening, workload, "workload.start", zone)
+        time_of = partial(_time_of, workload, zone)
+        self.energy_rates = config.energy.rates(cluster, workload, time_of)
         origin = float(workload["submit"].min())
         self.workload = workload = workload if opening is None else unfinished_at(workload, start)
         demand = make_demand(workload, cluster, config.limits, self._series)
@@ -75,6 +78,9 @@ class Assembly:
         jobs = self._jobs = Jobs(len(self._log), planner, tracker, _listeners(policy), config.limits.overrun == "kill")
         if progress:
             jobs.listeners.on_start.append(partial(_report_progress, progress, len(self._log)))
+        self.sleep = jobs.sleep = Sleep(cluster, start) if nodes_sleep(cluster) else None
+        if self.sleep and self.sleep.delays_jobs:
+            planner.sleeps_at = self.sleep.sleeps_at
         self._calendar = Calendar(self._series, start, float(self._log["limit"].max()))
         self._directory = Directory(jobs, self._log, workload)
         timers = Timers(jobs)
@@ -88,6 +94,7 @@ class Assembly:
             origin=origin,
             policy_name=policy_label(config.policy),
             place=policy.place if policy.uses_nodes or policy.places_jobs else None,
+            time_of=time_of,
         )
         self.engine = Engine(jobs, policy, self.system)
         with self.blaming_plugins():
@@ -167,19 +174,22 @@ class Assembly:
         modelled = {name: values for one in self.models for name, values in one.columns(len(attempts.ends)).items()}
         if "cpu_time" in columns and "speed" in modelled:  # the log's is that at speed 1
             columns["cpu_time"] /= modelled["speed"]
-        columns |= modelled
+        columns |= modelled | (self.sleep.columns(columns["start"], columns["end"]) if self.sleep else {})
         tracked = self._jobs.planner.allocations()
         if tracked is None:
             find = partial(first_fit_afterwards, columns["start"], columns["end"], columns["nodes"], cluster.node_count)
         else:
             find = partial(Allocations, **vars(tracked))
-        schedule = Schedule(
-            columns, cluster, jobs.name, jobs.dated, blocks=tuple(self._calendar.begun), find_nodes=find
-        )
+        blocks, noun = tuple(self._calendar.begun), node_noun(self.workload, cluster)
+        schedule = Schedule(columns, cluster, jobs.name, jobs.dated, blocks=blocks, find_nodes=find, node_noun=noun)
         return Outcome(schedule, jobs, rejected, tracked is not None)
 
     def blaming_plugins(self) -> AbstractContextManager[None]:
         return blaming(policy_label(self.config.policy), [*layers_of(self.policy), *self.models], self._jobs)
+
+
+def _time_of(workload: Workload, timezone: str | None, moment: float | str, key: str) -> float:
+    return resolve_moment(moment, workload, key, timezone)
 
 
 def _listeners(policy: Policy) -> Listeners:

@@ -26,9 +26,11 @@ from simulator.core.prediction import Predictor
 from simulator.core.schedule import Schedule
 from simulator.core.slowdown import Slowdown
 from simulator.metrics.audit import audit, audit_nodes
+from simulator.metrics.energy import energy_use
 from simulator.metrics.fidelity import fidelity
 from simulator.metrics.holds import ignored_holds, over_time_limit
 from simulator.metrics.no_effect import missed_periods, missing_resources
+from simulator.metrics.shares import associations_of
 from simulator.metrics.sizes import size_warnings
 from simulator.metrics.summary import summarize
 from simulator.metrics.window import Window
@@ -166,7 +168,9 @@ def result_of(scenario: Scenario, assembly: Assembly, given: Workload | None = N
     window, workload = measured_window(config, scenario.workload), assembly.with_added(assembly.workload)
     logged, scenario = scenario.workload, replace_fields(scenario, workload=workload)
     schedule = replace_fields(_audited(outcome, workload), window=window)
-    summary = _heading(scenario, outcome) | summarize(schedule, window, config.metrics.drain)
+    summary = _heading(scenario, outcome) | summarize(
+        schedule, window, config.metrics.drain, associations_of(config.policy)
+    )
     summary["warnings"] += over_time_limit(outcome.jobs)
     summary["warnings"] += missing_resources(outcome.jobs, config.cluster)
     summary["warnings"] += missed_periods(schedule, logged, config.cluster, config.workload.timezone)
@@ -178,6 +182,9 @@ def result_of(scenario: Scenario, assembly: Assembly, given: Workload | None = N
             summary,
             {"feedback": feedback_metrics(schedule, (Feedback() if feedback is True else feedback).session_gap)},
         )
+    sleeps = assembly.sleep.sleeps() if assembly.sleep else None
+    if energy := energy_use(schedule, window.span(schedule), assembly.energy_rates, config.energy.measured, sleeps):
+        _add_sections(summary, {"energy": energy})
     plugins: list[Policy | Slowdown] = [assembly.policy, *assembly.models]
     for plugin in plugins:
         _add_sections(summary, plugin.summarize(schedule))
