@@ -90,7 +90,11 @@ class CountPlanner:
             self._book_deferred()
         return self._book(job, max(after, self.now))
 
-    def book_later(self, job: JobView, limit: float, window: float, licenses: bool = False) -> None:
+    def book_later(
+        self, job: JobView, limit: float, window: float, licenses: bool = False, without: Collection[RunView] = ()
+    ) -> None:
+        if without:
+            raise RefusalError(_NEEDS_NODES)
         self._deferred.append((job, limit, window))
 
     def cancel(self, job: JobView) -> None:
