@@ -35,3 +35,5 @@ from .studies.compare.result import Comparison as Comparison, load_comparison as
 from .studies.compare.run import compare as compare
 from .studies.sweep.result import Sweep as Sweep, load_sweep as load_sweep
 from .studies.sweep.run import sweep as sweep
+from .studies.tune.result import Tuning as Tuning, load_tuning as load_tuning
+from .studies.tune.run import tune as tune
