@@ -33,7 +33,7 @@ def python_names():
 
 def described(label, value):
     yield label
-    if inspect.isfunction(value) or inspect.ismethod(value):
+    if inspect.isfunction(value) or inspect.ismethod(value) or hasattr(value, "__code__"):  # or it is compiled
         parameters = [p for p in inspect.signature(value).parameters.values() if p.name != "self"]
         for position, parameter in enumerate(parameters):
             yield f"{label}({parameter.name}{'=' if parameter.kind is parameter.KEYWORD_ONLY else f' at {position}'})"

@@ -28,6 +28,13 @@ _SUBMIT_ORDER = attrgetter("submit", "index")
 class SystemView:
     """What a policy sees and may ask for. An illegal request raises PolicyError and changes nothing."""
 
+    now: float
+    cluster: Cluster
+    planner: Planner
+    seed: int
+    origin: float
+    time_of: Callable[[float | str, str], float]
+
     def __init__(
         self,
         jobs: Jobs,

@@ -9,10 +9,10 @@ MACHINES = {"counted": {"nodes": 2}, "real": {"nodes": 2, "placement": "best_fit
 each_machine = pytest.mark.parametrize("cluster", MACHINES.values(), ids=MACHINES)
 
 
-def after_two_short_jobs(run):
+def after_two_short_jobs(run, last=103):
     """Ada's first two jobs take 10 s. From 100, bo holds one node until 200, and cy waits for both."""
     users = ["ada", "ada", "bo", "cy", "ada", "di"]
-    submit, limits = [0, 0, 100, 101, 102, 103], [1000, 1000, 100, 50, 1000, 500]
+    submit, limits = [0, 0, 100, 101, 102, last], [1000, 1000, 100, 50, 1000, 500]
     return jobs(submit, [10, 10, 100, 50, run, 5], [1, 1, 1, 2, 1, 1], limits, user=users)
 
 
@@ -25,7 +25,8 @@ def test_a_job_predicted_to_be_short_is_backfilled(cluster):
 @each_machine
 def test_a_wrong_prediction_is_extended_and_ends_no_job(cluster):
     """Ada's job is expected to end at 112, 172, 412 and then at its limit, 1,102. Only then does di's 500 s fit."""
-    result = simulate(after_two_short_jobs(800), "easy++", cluster=cluster)
+    assert starts(simulate(after_two_short_jobs(800, last=411), "easy++", cluster=cluster))[3:] == [902, 102, 952]
+    result = simulate(after_two_short_jobs(800, last=412), "easy++", cluster=cluster)
     assert starts(result)[3:] == [902, 102, 412]
     assert set(result.jobs["state"]) == {"completed"}
 
