@@ -8,7 +8,7 @@ from policies.queueing.intake import QueuePolicy
 from policies.queueing.job_queue import JobQueue
 from simulator import JobView, Order, SystemView
 
-_LONG_QUEUE = 64
+_LARGE_ARRAY = 64
 
 
 class Conservative(QueuePolicy):
@@ -25,6 +25,7 @@ class Conservative(QueuePolicy):
         self._ended = False
         self._next_due = inf
         self._unplanned = False
+        self._in_turn = self._fixed and orders.serves_alike_in_turn(self._order) and not system.planner.plans_nodes
 
     def has(self, job: JobView) -> bool:
         return job in self._queue or job in self._arrivals
@@ -61,46 +62,41 @@ class Conservative(QueuePolicy):
             planner.clear()
             self._book_all(system)
             self._start_due(system)
-        next_due = min([start for start in planner.bookings.values() if start > system.now], default=inf)
-        if next_due != self._next_due and next_due < inf:
-            system.wake_at(next_due)
-        self._next_due = next_due
+        self._wake_at(min([start for start in planner.bookings.values() if start > system.now], default=inf), system)
 
     def plan(self, system: SystemView) -> None:
         if self._unplanned:
             self._book_all(system)
 
     def _serve_alike(self, system: SystemView) -> bool:
-        """Like jobs on like nodes cannot pass each other, so a long queue of them needs no plan until another comes.
+        """Like jobs on like nodes cannot pass each other, so a large array needs no plan while it waits alone.
 
-        Return whether that holds, and the pass is done.
+        That ends when another job comes, or an overrun is in the way. Return whether the pass is done.
         """
         queue, planner = self._queue, system.planner
-        head = queue.first() or next(iter(self._arrivals), None)
-        alike = (
-            head is not None
-            and len(queue) + len(self._arrivals) > _LONG_QUEUE
-            and orders.is_fixed(self._order)
-            and orders.serves_alike_in_turn(self._order)
-            and not planner.plans_nodes
-            and (queue.all_alike() or not len(queue))
-            and all(
-                (job.cores, job.limit, job.estimate) == (head.cores, head.limit, head.estimate)
-                for job in self._arrivals
-            )
-        )
-        if self._unplanned and not alike:
-            self._book_all(system)
-        self._unplanned = alike
-        if alike:
-            planner.clear()
+        if not (self._unplanned or (self._in_turn and not queue and len(self._arrivals) > _LARGE_ARRAY)):
+            return False
+        requests = {(job.cores, job.limit, job.estimate) for job in (queue.first(), *self._arrivals) if job}
+        self._unplanned = len(requests) == 1
+        if self._unplanned:
             for job in self._arrivals:
                 queue.add(queue.entry(job, system.now))
             self._arrivals.clear()
-            while (head := queue.first()) is not None and planner.fits(head):
+            while (head := queue.first()) and planner.fits(head):
                 queue.remove(head)
                 system.start(head, reason="as planned")
-        return alike
+            due = planner.book(head) if head else -inf
+            planner.clear()
+            self._unplanned = due > system.now
+            self._wake_at(due, system)
+        if not self._unplanned:
+            self._book_all(system)
+        return self._unplanned
+
+    def _wake_at(self, time: float, system: SystemView) -> None:
+        if time != self._next_due and system.now < time < inf:
+            system.wake_at(time)
+        self._next_due = time
 
     def _book_all(self, system: SystemView) -> None:
         book = system.planner.book

@@ -7,7 +7,7 @@ cdef class Kind:
     cdef object name
     cdef long long claim
     cdef list durations
-    cdef readonly list lines
+    cdef list lines
 
 cdef class JobQueue:
     cdef object _order, _classify

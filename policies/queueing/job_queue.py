@@ -57,10 +57,6 @@ class JobQueue:
         """The head of a queue whose order is fixed."""
         return self._in_order.at(0)[2] if self._in_order.size() else None
 
-    def all_alike(self) -> bool:
-        """Whether every job has the same request and duration."""
-        return len(self._kinds) == 1 and len(self._kinds[0].lines) == 1
-
     def add(self, entry: Entry) -> None:
         job = entry[2]
         name, duration = self._classify(job), job.limit

@@ -52,6 +52,6 @@ def test_conservative_plans_no_queue_of_like_jobs_and_is_still_exact(workload, a
     is_alike = workload["submit"] <= alike
     nodes, limit = np.where(is_alike, 3, workload["nodes"]), np.where(is_alike, 6, workload["limit"])
     workload = workload.with_columns(nodes=nodes, limit=limit)
-    with mock.patch.object(conservative, "_LONG_QUEUE", 1):
+    with mock.patch.object(conservative, "_LARGE_ARRAY", 1):
         result = simulate(workload, "conservative", cluster={"nodes": 8})
     assert starts_by_id(result) == Naive(workload, 8, "conservative").starts()
