@@ -97,12 +97,17 @@ class _Job(msgspec.Struct):
 
 class _Document(msgspec.Struct):
     jobs: list[_Job]
+    errors: list[dict[str, object]] | None = None
 
 
 def read(source: Source, options: Options) -> Log:
     """Read the output of `sacct --json`."""
-    jobs = decode_json(source, _Document, "the output of sacct --json or a Batsim workload").jobs
-    return read_records("sacct-json", source, enumerate(map(_fields, jobs), 1), options, counted_in="job")
+    document = decode_json(source, _Document, "the output of sacct --json or a Batsim workload")
+    log = read_records("sacct-json", source, enumerate(map(_fields, document.jobs), 1), options, counted_in="job")
+    if errors := document.errors:
+        text = str(errors[0].get("description") or errors[0].get("error"))[:100]
+        log.notes[f"errors of sacct's, so jobs may be missing: {text!r}"] = len(errors)
+    return log
 
 
 def _fields(job: _Job) -> dict[str, str]:

@@ -114,6 +114,8 @@ class RowMender:
 
     def _misfit(self, number: int, found: int) -> InputError:
         hint = "Is the file truncated?" if found < len(self.names) else "Check the row, and any --columns."
+        if self.delimiter in ":-":
+            hint = f"Times hold {self.delimiter!r} too: export with another --delimiter."
         return self.source.error(number, f"{found} fields, but {len(self.names)} columns. {hint}")
 
     def _align(self, cells: list[str]) -> list[str] | None:

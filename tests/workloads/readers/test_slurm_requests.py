@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.workloads.readers.samples import JOBCOMP, NOON, sacct, sacct_json, table
+from workloads import InputError
 from workloads.readers import read_trace
 
 
@@ -244,3 +245,20 @@ def test_an_error_line_in_a_dump_is_named(read, last):
     jobs = read(f"{header}\n{one}\nsacct: error: slurmdbd: no response\n{two}\n")
     assert len(jobs) == 2
     assert any(note.startswith("line 3 ") and "slurmdbd: no response" in note for note in jobs.notes)
+
+
+def test_an_error_in_a_json_dump_is_named(read):
+    document = json.loads(sacct_json()) | {"errors": [{"description": "no response"}]}
+    assert read(json.dumps(document)).notes["errors of sacct's, so jobs may be missing: 'no response'"] == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (sacct({"AllocTRES": f"cpu={10**19}"}), "line 2, AllocTRES: .* too large"),
+        (sacct({}, delimiter=":"), "another --delimiter"),
+    ],
+)
+def test_what_cannot_be_read_is_refused_with_its_cause(read, text, message):
+    with pytest.raises(InputError, match=message):
+        read(text)

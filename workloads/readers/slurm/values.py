@@ -14,6 +14,7 @@ MIXED_TYPES = "*"
 _PER_CORE_FLAG = 2**31  # some versions print this bit as a part of the amount
 _REQUESTED_MEMORY = re.compile(r"(\d{1,20}(?:[.,]\d{1,20})?) ?([kmgtp]?)(?:i?b)?([nc?]?)", re.IGNORECASE)
 _AMOUNT = re.compile(r"([0-9]{1,20}(?:\.[0-9]{1,9})?)([kmgtp]?)")
+_SUFFIXES = " kmgtp"
 _TIME = re.compile(r"(?:([0-9]{1,9})-)?([0-9]{1,9})(?::([0-9]{1,9}))?(?::([0-9]{1,9}))?")
 _TRES_BY_NUMBER = {"1": "cpu", "2": "mem", "3": "energy", "4": "node"}  # as in slurmdbd's tables
 _GRES_SCOPE = re.compile(r"^(?:per_(\w+):)?(?:gres[:/])?")
@@ -70,8 +71,10 @@ def parse_resources(cell: str) -> Resources:
             amounts[name] = megabytes(amount) or math.nan
         elif name == "energy":
             amounts[name] = parse_energy(amount)
-        elif name in ("cpu", "node") or name.startswith(("gres/", "license/")) or name.isdigit():
+        elif name in ("cpu", "node") or name.startswith(("gres/", "license/")):
             amounts[name] = parse_amount(amount)
+        elif name.isdigit():
+            amounts[name] = math.nan
     gres, licenses = (
         {name.removeprefix(kind): int(amount) for name, amount in amounts.items() if name.startswith(kind)}
         for kind in ("gres/", "license/")
@@ -117,19 +120,21 @@ def format_counts(counts: Counts) -> str:
     return ",".join(f"{name}:{count}" for name, count in counts)
 
 
-def parse_amount(text: str, base: int = 1024) -> int:
+def parse_amount(text: str) -> int:
     """Parse a count that may end in k, m, g, t or p."""
     match = _AMOUNT.fullmatch(text.lower())
     if match is None:
         raise InputError(f"{text[:40]!r} is not a count.")
-    scale: int = base ** " kmgtp".index(match[2] or " ")
-    return round(float(match[1]) * scale)
+    scale: int = 1024 ** _SUFFIXES.index(match[2] or " ")
+    if (amount := round(float(match[1]) * scale)) >= 2**53:
+        raise InputError(f"{text[:40]!r} is too large for a count.")
+    return amount
 
 
 def parse_energy(cell: str) -> float:
     """Return joules. Slurm writes 0, or a number near 2^64, where it measured none."""
-    text = cell.strip().lower()
-    joules = parse_amount(text, 1000) if _AMOUNT.fullmatch(text) else 0
+    match = _AMOUNT.fullmatch(cell.strip().lower())
+    joules = float(match[1]) * 1000.0 ** _SUFFIXES.index(match[2] or " ") if match else 0
     return joules if 0 < joules < 2**62 else math.nan
 
 
