@@ -25,7 +25,7 @@ _OTHER_FILES = {
     r"(?m)^Job Id: \d": "the output of qstat. Name the files in server_priv/accounting",
     r"(?mi)^(?:NodeName|PartitionName)\s*=": "a Slurm configuration, not a log. Give it with --slurm-conf",
     r"\A\s*(?:```|//).*\n\s*[\[{]": "JSON with other text before it. Remove the lines that are not JSON",
-    r"\Asacct: (?:error|fatal)": "an error message of sacct's, with no jobs. Run the export again",
+    r"\Asacct: (?:error|fatal)": "headed by an error message of sacct's. Run the export again, without 2>&1",
 }
 
 
@@ -47,6 +47,8 @@ class Layout:
     def rows(self) -> Iterator[Row]:
         """The rows under the header, each as wide as it."""
         self.notes.clear()
+        titles = self.source.head.split("\n", self.header_line)[: self.header_line]
+        list(skip_messages(((number, [line]) for number, line in enumerate(titles, 1)), self.notes))
         last_heading = self.header_line
         if self.units:
             last_heading += 1

@@ -95,6 +95,13 @@ def test_any_delimiter(read, delimiter):
     }
 
 
+def test_an_error_of_sacct_before_its_output(read):
+    error = "sacct: error: Problem talking to the database\n"
+    assert "line 1 is a message of sacct's" in " ".join(read(error + sacct({})).notes)
+    with pytest.raises(InputError, match="headed by an error message"):
+        read(error + json.dumps(json.loads(sacct_json()), indent=1))
+
+
 def test_json_arrays_and_lines(read):
     rows = [
         {"id": 1, "submit": 0, "run": 5.5, "nodes": 2},
