@@ -5,9 +5,11 @@ import inspect
 import typing
 
 import click
+import gymnasium
 from msgspec import Struct, inspect as types
 
 import simulator
+import simulator.gym
 import simulator.testing
 import workloads
 from simulator.cli.main import cli
@@ -21,12 +23,12 @@ from workloads.transforms import TRANSFORMS
 
 PINNED = ROOT / "tests/data/public-surface.txt"
 # Of the other classes, users get objects from schedsim, or subclass them with no arguments.
-MADE_BY_USERS = {"Layer"}
+MADE_BY_USERS = {"Layer", "SchedulingEnv", "Simulation"}
 INTERNAL_MEMBERS = {"workload", "tracked_nodes", "find_nodes", "allocations", "groups_of_queue", "groups_with"}
 
 
 def python_names():
-    for module in (workloads, simulator, simulator.testing):
+    for module in (workloads, simulator, simulator.testing, simulator.gym):
         for name in module.__all__:
             yield from described(f"python {module.__name__}.{name}", getattr(module, name))
 
@@ -39,7 +41,8 @@ def described(label, value):
             yield f"{label}({parameter.name}{'=' if parameter.kind is parameter.KEYWORD_ONLY else f' at {position}'})"
     elif inspect.isclass(value) and not issubclass(value, Exception):
         fields = [field.name for field in dataclasses.fields(value)] if dataclasses.is_dataclass(value) else []
-        inherited = set(dir(str)) if issubclass(value, str) else set()
+        foreign = {name for base in (str, gymnasium.Env) if issubclass(value, base) for name in dir(base)}
+        inherited = foreign - {"__init__"}
         for name in sorted({*dir(value), *fields, *inspect.get_annotations(value)} - INTERNAL_MEMBERS - inherited):
             if not name.startswith("_") or (name == "__init__" and value.__name__ in MADE_BY_USERS):
                 yield from described(f"{label}.{name}", getattr(value, name, None))
@@ -92,7 +95,7 @@ def surface():
 
 
 def pinned():
-    return set(PINNED.read_text().splitlines()) if PINNED.exists() else set()
+    return set(PINNED.read_text().splitlines()) if PINNED.exists() else set(dir(gymnasium.Env)) if issubclass(value, gymnasium.Env) else set()
 
 
 if __name__ == "__main__":
