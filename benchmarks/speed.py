@@ -1,9 +1,7 @@
 """The speed and scaling figures of the manual. Run `python -m benchmarks.speed` on an idle machine."""
 
 import argparse
-import json
-import resource
-import statistics
+import os
 import subprocess
 import sys
 import tempfile
@@ -11,92 +9,117 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from benchmarks.floor import cpu_seconds, in_floors
-from benchmarks.shared_nodes import shared_nodes_in_floors
+import numpy as np
+
+from benchmarks import university
+from benchmarks.floor import bare_simpy, cpu_seconds, in_floors
+from benchmarks.growth import growth
 from simulator import simulate
+from simulator.cli.build import build_name
 from workloads import Workload, read_trace
-from workloads.generators import generate
-from workloads.transforms import apply_transforms
 
-CORI_NODES = 9_688
-FAIR_SHARE = {"name": "slurm", "weights": {"age": 1000, "fair_share": 10000}}
+Case = tuple[str, float, Workload, Callable[[], object]]
+"""A piece of work, with its target in floors and the log whose floor that is."""
 
-
-def cases(logs: Path, out: str) -> Iterator[tuple[str, int, Workload, Callable[[], object]]]:
-    """Each piece of work, with its target in floors and the log whose floor that is."""
-
-    def replay(label: str, target: int, workload: Workload, policy: object) -> tuple:
-        return label, target, workload, partial(simulate, workload, policy)
-
-    def reference(name: str) -> Workload:
-        return read_trace(logs / "reference" / f"{name}.swf.gz")
-
-    kth, theta = reference("kth"), reference("theta")
-    yield replay("easy on kth", 4, kth, "easy")
-    yield replay("easy on theta", 4, theta, "easy")
-    yield replay("easy on kth-overload", 8, reference("kth-overload"), "easy")
-    yield replay("easy on theta, submit times halved", 15, apply_transforms(theta, [{"scale_load": 2}], 0), "easy")
-    yield replay("wfp on theta", 15, theta, "wfp")
-    yield replay("conservative on kth-tiefree", 25, reference("kth-tiefree"), "conservative")
-    yield replay("slurm with fair share on kth", 100, kth, FAIR_SHARE)
-    for name, path in (("kth", "reference/kth.swf.gz"), ("CEA-Curie", "traces/swf/CEA-Curie-2011-2.1-cln.swf.gz")):
-        program = str(Path(sys.executable).with_name("schedsim"))
-        command = [program, "run", "--no-report", "--trace", str(logs / path), "--out", out]
-        whole = partial(subprocess.run, command, check=True, capture_output=True)
-        yield f"The whole command `run --no-report`, easy on {name}", 12, read_trace(logs / path), whole
+PREEMPTION = {
+    "name": "slurm",
+    "preempt_type": "qos",
+    "preempt_mode": "requeue",
+    "qos": {"normal": {"priority": 10, "preempt": ["scavenger"], "per_user": {"cores": 4000}}, "scavenger": {}},
+}
+SITE_ROWS = [
+    ("slurm", 20_000, 0.85, 20),
+    ("slurm", 20_000, 1.1, 50),
+    ("slurm", 200_000, 0.95, 75),
+    (PREEMPTION, 20_000, 0.85, 40),
+    ("easy", 20_000, 1.1, 30),
+]
 
 
-def print_speed(logs: Path, repeats: int) -> None:
-    print("\n| Work | Floors | Target | Seconds |\n|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as out:
-        for label, target, workload, work in cases(logs, out):
-            _print_row(label, target, *in_floors(work, workload, repeats))
-    _print_row("easy on 1,000 shared nodes, 100,000 generated jobs", 60, *shared_nodes_in_floors(repeats=3))
+def command(*arguments: object) -> list[str]:
+    return [str(Path(sys.executable).with_name("schedsim")), "run", "--no-report", *map(str, arguments)]
 
 
-def _print_row(label: str, target: int, floors: float, seconds: float) -> None:
-    verdict = f"{target}{' (missed)' * (floors > target)}"
-    print(f"| {label} | {floors:.1f} | {verdict} | {seconds:.2f} |", flush=True)
+def site_cases(folder: Path) -> Iterator[Case]:
+    for policy, jobs, load, target in SITE_ROWS:
+        university.write_site(jobs, load, 1, folder)
+        log, label = read_trace(folder / "sacct.psv"), f"{policy}, site, {jobs:,} jobs at {load}"
+        if policy is PREEMPTION:
+            log = log.with_columns(qos=np.where(np.random.default_rng(1).random(jobs) < 0.2, "scavenger", "normal"))
+            label = "The first row with a fifth of the jobs preemptible, and per-user limits"
+        yield label, target, log, partial(simulate, log, policy, settings={"slurm.conf": str(folder / "slurm.conf")})
 
 
-def print_scaling() -> None:
-    print("| Jobs | Nodes | Seconds | Peak memory (MB) |\n|---|---|---|---|")
-    sizes = {"base": (100_000, CORI_NODES), "jobs": (1_000_000, CORI_NODES), "nodes": (100_000, 10 * CORI_NODES)}
-    runs: dict[str, list[list[float]]] = {name: [] for name in sizes}
-    for _ in range(3):
-        for name, size in sizes.items():  # a process each, so that peak memory is its own
-            command = [sys.executable, "-m", "benchmarks.speed", "--one", *map(str, size)]
-            runs[name].append(json.loads(subprocess.run(command, check=True, capture_output=True).stdout))
-    cost = {name: [statistics.median(values) for values in zip(*runs[name], strict=True)] for name in sizes}
-    for name, (jobs, nodes) in sizes.items():
-        print(f"| {jobs:,} | {nodes:,} | {cost[name][0]:.1f} | {cost[name][1]:.0f} |")
-    for name, target in (("jobs", 12), ("nodes", 2)):
-        time, memory = (more / base for more, base in zip(cost[name], cost["base"], strict=True))
-        print(f"\nTen times the {name}: {time:.1f} times the time (target {target}), {memory:.1f} times the memory.")
+def log_cases(logs: Path, folder: Path) -> Iterator[Case]:
+    for name, target in (("kth", 3), ("theta", 3), ("ctc", 3), ("kth-overload", 4.5)):
+        log = read_trace(logs / "reference" / f"{name}.swf.gz")
+        yield f"easy on {name}", target, log, partial(simulate, log, "easy")
+    curie = logs / "traces/swf/CEA-Curie-2011-2.1-cln.swf.gz"
+    whole = partial(subprocess.run, command("--trace", curie, "--out", folder / "out"), check=True, capture_output=True)
+    yield "The whole command `run --no-report`, easy on CEA-Curie", 5, read_trace(curie), whole
 
 
-def measure_one(jobs: int, nodes: int) -> list[float]:
-    """CPU seconds and peak megabytes to simulate a generated machine and write its result folder."""
-    workload = generate({"jobs": jobs, "nodes": nodes, "load": 0.8}, seed=1)
-    with tempfile.TemporaryDirectory() as out:
-        seconds = cpu_seconds(lambda: simulate(workload, "easy").save(out))
-    return [seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024]
+def against(value: float, target: float) -> str:
+    return f"{value:,.1f} | {target}{' (missed)' * (value > target)}"
+
+
+def print_speed(cases: Iterator[Case], repeats: int) -> None:
+    print("\n| Work | Seconds | Jobs a second | Floors | Target |\n|---|---|---|---|---|")
+    for label, target, log, work in cases:
+        floors, seconds = in_floors(work, log, repeats if len(log) < 100_000 else min(repeats, 2))
+        print(f"| {label} | {seconds:.2f} | {len(log) / seconds:,.0f} | {against(floors, target)} |", flush=True)
+
+
+def print_growth() -> None:
+    print("\n| Array | Seconds for 1,000, 10,000 and 100,000 tasks | Worst factor | Target |\n|---|---|---|---|")
+    for label, seconds in growth():
+        factor = max(seconds[1] / seconds[0], seconds[2] / seconds[1])
+        print(f"| {label} | {', '.join(f'{time:.2f}' for time in seconds)} | {against(factor, 15)} |", flush=True)
+
+
+def print_dragonfly(logs: Path, repeats: int) -> None:
+    log = read_trace(logs / "reference/theta.swf.gz")
+    spread = partial(simulate, log, {"name": "topology", "placement": "spread"}, slowdown="dragonfly")
+    ratios = [cpu_seconds(spread) / cpu_seconds(partial(simulate, log, "easy")) for _ in range(repeats)]
+    print(f"\nDragonfly with spread placement costs {np.median(ratios):.1f} times the plain run (target 5).")
+
+
+def print_year(folder: Path, jobs: int) -> None:
+    """The site is written by another process, as a child's peak memory starts from its parent's."""
+    subprocess.run([sys.executable, "-m", "benchmarks.university", str(jobs), "0.85", "1", folder], check=True)
+    files = ("--trace", folder / "sacct.psv", "--slurm-conf", folder / "slurm.conf", "--out", folder / "year")
+    _, status, usage = os.wait4(subprocess.Popen(command("--policy", "slurm", *files), stdout=subprocess.DEVNULL).pid, 0)
+    assert status == 0
+    site = university.make_jobs(jobs, 0.85, 1)
+    floor = cpu_seconds(bare_simpy(Workload.from_columns({name: site[name] for name in ("submit", "run", "nodes")})))
+    seconds = usage.ru_utime + usage.ru_stime
+    print(
+        f"\n{jobs:,} jobs of the site under slurm, as a whole command: {seconds:.0f} s, {seconds / floor:.1f} floors "
+        f"(target 30), {usage.ru_maxrss / 2**20:.2f} GB (target 3)."
+    )
 
 
 def main() -> None:
+    parts = ("year", "site", "logs", "growth")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--logs", type=Path, default=Path(__file__).resolve().parents[2] / "shared")
     parser.add_argument("--repeats", type=int, default=5)
-    parser.add_argument("--one", type=int, nargs=2, metavar=("JOBS", "NODES"), help=argparse.SUPPRESS)
+    parser.add_argument("--only", choices=parts, nargs="+", default=parts)
+    parser.add_argument("--year-jobs", type=int, default=2_500_000)
     options = parser.parse_args()
-    if options.one:
-        print(json.dumps(measure_one(*options.one)))
-        return
-    print_scaling()  # first, as a child process inherits this one's peak memory
-    if (options.logs / "reference").is_dir():
-        print_speed(options.logs, options.repeats)
-    else:
-        print(f"No real logs in {options.logs}, so only the scaling was measured. Name their folder with --logs.")
+    print(f"The build is {build_name()}.")
+    with tempfile.TemporaryDirectory() as scratch:
+        if "year" in options.only:
+            print_year(Path(scratch), options.year_jobs)
+        if "site" in options.only:
+            print_speed(site_cases(Path(scratch)), options.repeats)
+        if "logs" in options.only and (options.logs / "reference").is_dir():
+            print_speed(log_cases(options.logs, Path(scratch)), options.repeats)
+            print_dragonfly(options.logs, options.repeats)
+        elif "logs" in options.only:
+            print(f"\nNo real logs in {options.logs}. Name their folder with --logs.")
+    if "growth" in options.only:
+        print_growth()
 
 
 if __name__ == "__main__":

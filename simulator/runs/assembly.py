@@ -31,7 +31,7 @@ from simulator.core.slowdown import ProgressTracker, Slowdown
 from simulator.core.system import SystemView
 from simulator.core.views import RunView, job_views
 from simulator.planning.choice import simplest_planner
-from simulator.runs.blame import blaming
+from simulator.runs.blame import Blame
 from simulator.runs.opening import running_at, start_running, unfinished_at
 from workloads import InputError, Workload
 from workloads._common.moments import resolve_moment
@@ -97,7 +97,8 @@ class Assembly:
             time_of=time_of,
         )
         self.engine = Engine(jobs, policy, self.system)
-        with self.blaming_plugins():
+        self.blame = Blame(policy_label(config.policy), [*layers_of(policy), *models], jobs)
+        with self.blame:
             self._begin(start, timers)
 
     def _begin(self, start: float, timers: Timers) -> None:
@@ -131,7 +132,7 @@ class Assembly:
 
     def run(self, until: float = math.inf) -> Assembly:
         """Run every instant before `until`."""
-        with self.blaming_plugins():
+        with self.blame:
             self.engine.run(until)
         return self
 
@@ -183,9 +184,6 @@ class Assembly:
         blocks, noun = tuple(self._calendar.begun), node_noun(self.workload, cluster)
         schedule = Schedule(columns, cluster, jobs.name, jobs.dated, blocks=blocks, find_nodes=find, node_noun=noun)
         return Outcome(schedule, jobs, rejected, tracked is not None)
-
-    def blaming_plugins(self) -> AbstractContextManager[None]:
-        return blaming(policy_label(self.config.policy), [*layers_of(self.policy), *self.models], self._jobs)
 
 
 def _time_of(workload: Workload, timezone: str | None, moment: float | str, key: str) -> float:

@@ -9,22 +9,27 @@ from simulator.core.jobs import Jobs
 from workloads import InputError
 
 
-@contextmanager
-def blaming(name: str, plugins: Sequence[object], jobs: Jobs) -> Iterator[None]:
-    """Run a part of a simulation under the policy of this name."""
-    try:
-        yield
-    except (InputError, MemoryError):
-        raise
-    except StallError as stall:
-        queued = [*jobs.waiting.values(), *jobs.held, *(run.job for run in jobs.suspended.values())]
-        first = f", the first being job {min(queued, key=lambda job: job.index).id}" if queued else ""
-        raise PolicyError(
-            f"Policy {name} has stalled at time {jobs.now:.15g}: {stall}. "
-            f"{len(queued)} jobs are still waiting{first}. Its schedule() must start or reject every job."
-        ) from None
-    except (Exception, SystemExit) as error:
-        frame = _frame_at_fault(error, plugins)
+class Blame:
+    """A context for any part of a simulation under the policy of this name."""
+
+    def __init__(self, name: str, plugins: Sequence[object], jobs: Jobs) -> None:
+        self._name, self._plugins, self._jobs = name, plugins, jobs
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if error is None or isinstance(error, InputError | MemoryError | KeyboardInterrupt):
+            return
+        name, jobs = self._name, self._jobs
+        if isinstance(error, StallError):
+            queued = [*jobs.waiting.values(), *jobs.held, *(run.job for run in jobs.suspended.values())]
+            first = f", the first being job {min(queued, key=lambda job: job.index).id}" if queued else ""
+            raise PolicyError(
+                f"Policy {name} has stalled at time {jobs.now:.15g}: {error}. "
+                f"{len(queued)} jobs are still waiting{first}. Its schedule() must start or reject every job."
+            ) from None
+        frame = _frame_at_fault(error, self._plugins)
         raise PolicyError(
             f"The run under policy {name} failed at time {jobs.now:.15g}: {type(error).__name__}: {error}\n"
             f"  {frame.filename}, line {frame.lineno}, in {frame.name}: {frame.line}"
@@ -41,7 +46,7 @@ def _frame_at_fault(error: BaseException, plugins: Sequence[object]) -> tracebac
     suspects = [
         frame
         for frame, package in zip(frames, packages, strict=True)
-        if package not in ("simulator", "policies", "workloads", "contextlib")
+        if package not in ("simulator", "policies", "workloads")
         and (package in theirs or "site-packages" not in frame.filename)
     ]
     return (suspects or frames)[-1]

@@ -61,12 +61,12 @@ class Simulation:
 
     def peek(self) -> float:
         """The time of the next scheduling pass, or infinity if none is due."""
-        with self._assembly.blaming_plugins():
+        with self._assembly.blame:
             return self._assembly.engine.peek()
 
     def step(self) -> bool:
         """Run up to and through the next scheduling pass. Return False if every job had already ended."""
-        with self._assembly.blaming_plugins():
+        with self._assembly.blame:
             return self._assembly.engine.step()
 
     def run(self, until: float = inf) -> None:
