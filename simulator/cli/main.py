@@ -9,6 +9,8 @@ from importlib.util import find_spec
 
 import click
 
+from simulator.cli.build import advise_once, version_message
+
 _SECTIONS = {
     "Simulate and decide": {
         "run": "Replay a log or a config under one policy.",
@@ -100,7 +102,7 @@ class _LazyGroup(click.Group):
 
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
-@click.version_option(package_name="schedsim", prog_name="schedsim")
+@click.version_option(package_name="schedsim", prog_name="schedsim", message=version_message())
 def cli() -> None:
     """Simulate a cluster's scheduler on a real or generated job log."""
 
@@ -109,4 +111,5 @@ def main() -> None:
     """Run the command line."""
     # Nothing here multiplies matrices, and idle BLAS threads cost more CPU time than a small run.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    advise_once()
     cli(prog_name="schedsim")
