@@ -65,7 +65,7 @@ def assemble(
     unanswered = {row["variant"] for row in differences if row["verdict"] == NOT_MODELLED}
     purchases = compare_purchases({name: own for name, own in summaries.items() if name not in unanswered}, section)
     left_out = {name: unfollowed(name, names[0]) for name in names}
-    change = finding(names[0], differences, section.confidence, different_jobs, left_out)
+    change = finding(names[0], differences, groups, section.confidence, different_jobs, left_out)
     method = section.method if section.replications > 1 else "none"
     plain, varied = as_given[names[0]].summary, runs[names[0]]
     distorted = shake_warnings(plain, varied) if method == "shake" and not generated else ()

@@ -21,11 +21,12 @@ _DISTORTED_SHARE, _DISTORTED_DEVIATIONS = 0.2, 3
 def finding(
     baseline: str,
     differences: Sequence[Row],
+    groups: Sequence[Row],
     confidence: float,
     different_jobs: Sequence[str],
     unfollowed: Mapping[str, Sequence[str]],
 ) -> str:
-    """Describe the change in mean wait, and in energy.
+    """Describe the change in mean wait, whom it affects most, and the change in energy and preemptions.
 
     `different_jobs` are the variants that did not run the baseline's jobs, and `unfollowed` holds for each variant the
     settings without effect in which it differs from the baseline.
@@ -47,6 +48,7 @@ def finding(
         if unfollowed[name]:
             clauses.append(f"this leaves out the change in {listed(unfollowed[name])}, which the runs do not follow")
         sentences.append(f'With "{name}" in place of "{baseline}", {"; ".join(clauses)}.')
+        sentences += _most_affected([one for one in groups if one["variant"] == name and one["metric"] == "mean_wait"])
     if unanswered:
         names = listed([f'"{name}"' for name in unanswered])
         keys = sorted({key for name in unanswered for key in unfollowed[name]})
@@ -60,9 +62,24 @@ def finding(
 def _side_effects(rows: Mapping[str, Row]) -> Iterator[str]:
     catalog = Catalog.of()
     for metric, words in _SIDE_EFFECTS.items():
-        if (row := rows.get(metric)) and row["verdict"] not in ("identical", "within noise"):
+        if (row := rows.get(metric)) and row["verdict"] != "identical":
             before, after = (catalog.format(metric, row[side]) for side in ("baseline", "value"))
-            yield f"{words} from {before} to {after}"
+            yield f"{words} from {before} to {after}" + ", within the noise" * (row["verdict"] == "within noise")
+
+
+def _most_affected(waits: Sequence[Row]) -> Iterator[str]:
+    """A few jobs' large gain can vanish in the mean of all, so name the partition and QOS that gain and lose most."""
+    for by, noun in (("queue", "partition"), ("qos", "QOS")):
+        rows = sorted((row for row in waits if row["by"] == by), key=lambda row: row["difference"])
+        ends = zip((rows[0], rows[-1]), ("lower", "higher"), strict=True) if len(rows) > 1 else ()
+        changes = [
+            f"{'falls' if verdict == 'lower' else 'rises'} from {format_duration(row['baseline'])} to "
+            f'{format_duration(row["value"])} in the {noun} "{row["group"]}"'
+            for row, verdict in ends
+            if row["verdict"] == verdict
+        ]
+        if changes:
+            yield f"The mean wait {', and '.join(changes)}."
 
 
 def ranking(differences: Sequence[Row], pairs: Sequence[Row]) -> str:

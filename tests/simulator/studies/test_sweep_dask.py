@@ -7,6 +7,7 @@ from contextlib import ExitStack
 import pytest
 
 from simulator.studies.sweep.run import sweep
+from simulator.studies.tune.run import tune
 from tests.simulator.studies.trap import (
     POINTS,
     has_ended,
@@ -90,6 +91,14 @@ def test_a_killed_sweep_resumes(cluster, undisturbed, tmp_path):
     wait_for(lambda: has_ended(stopped_point))
     assert 0 < sweep(study, dask=cluster.address, out=out).reused < POINTS
     assert tables(out) == tables(expected)
+
+
+def test_a_search_gives_the_same_files_as_it_does_locally(cluster, tmp_path):
+    section = {"search": {"cluster.nodes": {"low": 5, "high": 9}}, "trials": 3, "batch": 1, "replications": 2}
+    study, settings = write_study(tmp_path), {"tune": section, "cluster.nodes": 4}
+    tune(study, settings, workers=1, out=tmp_path / "local")
+    assert len(tune(study, settings, dask=cluster.client, out=tmp_path / "dask").confirmation)
+    assert (tmp_path / "dask/tuning.json").read_bytes() == (tmp_path / "local/tuning.json").read_bytes()
 
 
 def test_an_absent_scheduler_is_named(tmp_path, monkeypatch):
