@@ -12,6 +12,7 @@ import numpy as np
 from simulator.cluster.gaps import gap_rejections
 from simulator.cluster.machine import Cluster
 from simulator.cluster.reservations import Series
+from simulator.cluster.restrictions import restriction_rejections, with_even_cores, with_known_requests
 from simulator.cluster.sizing import size_jobs, size_rejections
 from workloads import InputError, Workload
 from workloads._common.settings import Duration, Settings
@@ -42,14 +43,8 @@ class Demand:
 
 def make_demand(workload: Workload, cluster: Cluster, limits: Limits, series: list[Series]) -> Demand:
     """Size the jobs, fill in missing limits, and reject those that can never run."""
-    if (
-        any(group.gpu_types or group.gres or group.weight != cluster.groups[0].weight for group in cluster.groups)
-        or any(one.least_loaded or one.exclusive_user for one in cluster.partitions)
-        or any(one.first.drain or one.first.named or one.first.cores for one in series)
-        or (cluster.licenses or cluster.placement == "least_loaded" or not cluster.memory_is_consumable)
-    ):
-        raise InputError("cluster: the planner does not yet follow GPU types, GRES, weights, licences or drains.")
-    jobs = size_jobs(_as_requested(_with_limits(workload, limits), cluster), cluster)
+    jobs = with_known_requests(_as_requested(_with_limits(workload, limits), cluster), cluster, series)
+    jobs = with_even_cores(size_jobs(jobs, cluster), cluster)
     rejected: Counter[str] = Counter()
     possible = np.ones(len(jobs), dtype=bool)
     for reason, impossible in _rejections(jobs, cluster, series):
@@ -86,6 +81,7 @@ def _rejections(jobs: Workload, cluster: Cluster, series: list[Series]) -> Itera
         for reason in sorted(set(jobs["rejection"]) - {""}):
             yield reason, jobs["rejection"] == reason
     yield from size_rejections(jobs, cluster)
+    yield from restriction_rejections(jobs, cluster, series)
     shortest_grant = np.fmin(jobs["limit"], jobs["min_limit"])
     yield "its checkpoint costs as much as its shortest run", jobs["checkpoint"] >= shortest_grant
     yield from gap_rejections(jobs, cluster, series)

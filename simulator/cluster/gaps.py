@@ -20,6 +20,7 @@ _MAX_OCCURRENCES_IN_A_CYCLE = 10_000
 def gap_rejections(jobs: Workload, cluster: Cluster, series: list[Series]) -> Iterator[tuple[str, Column]]:
     """For each endless reservation, the sized jobs that it and the earlier ones always bar from too many nodes."""
     endless = [one for one in series if one.first.kind == "reservation" and one.every < inf and one.until == inf]
+    endless = [one for one in endless if not one.first.cores]
     for so_far, one in enumerate(endless, 1):
         fits = fits_empty_machine(
             jobs, cluster, _stretches(jobs, cluster, endless[:so_far]), cluster.placement == "contiguous"
@@ -44,6 +45,8 @@ def _too_long(jobs: Workload, series: list[Series]) -> Column:
     gaps = np.full(len(jobs), _longest_gap(series))
     for user in {user for one in series for user in one.first.users}:
         gaps[jobs["user"] == user] = _longest_gap([one for one in series if user not in one.first.users])
+    for name in {one.first.name for one in series if one.first.named}:
+        gaps[jobs["reservation"] == name] = _longest_gap([one for one in series if one.first.name != name])
     return jobs["limit"] > gaps
 
 

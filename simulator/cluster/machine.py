@@ -46,6 +46,8 @@ class NodeGroup(Settings, frozen=True):
     """Other counted resources on each node."""
     weight: Annotated[int, msgspec.Meta(ge=0)] = 1
     """Nodes of lower weight are used first."""
+    price: Annotated[float, msgspec.Meta(ge=0)] | None = None
+    """Of one node, by which `compare` ranks purchases."""
     power: Power | None = None
 
     def __post_init__(self) -> None:
@@ -174,6 +176,11 @@ class Cluster(Settings, frozen=True):
         values = [getattr(group, resource) for group in self.groups]
         return np.repeat([math.inf if value is None else value for value in values], [g.nodes for g in self.groups])
 
+    def counts_per_node(self, field: Literal["gpu_types", "gres"]) -> dict[str, Column]:
+        """How many every node has of each GPU type, or of each GRES."""
+        counts, sizes = [getattr(group, field) for group in self.groups], [group.nodes for group in self.groups]
+        return {name: np.repeat([one.get(name, 0) for one in counts], sizes) for some in counts for name in some}
+
     def nodes_of(self, group_name: str) -> list[int]:
         """The numbers of a group's nodes."""
         return np.flatnonzero(self.per_node("name") == group_name).tolist()
@@ -182,6 +189,14 @@ class Cluster(Settings, frozen=True):
         """The numbers of the nodes in a host list, rising. A name that no node has gives -1."""
         numbers = _host_numbers(tuple((group.hosts, group.nodes) for group in self.groups))
         return sorted({numbers.get(host, -1) for host in expand_hostlist(hostlist)})
+
+    def nodes_within(self, only: str, excluded: str, reserved: tuple[int, ...] | None) -> Column:
+        """Whether each node is in the host list `only` and in `reserved`, where those are given, and not `excluded`."""
+        nodes = np.arange(self.node_count)
+        within = ~np.isin(nodes, self.nodes_named(excluded))
+        if only:
+            within &= np.isin(nodes, self.nodes_named(only))
+        return within if reserved is None else within & np.isin(nodes, reserved)
 
     def partitions_of(self, queue: str) -> list[Partition]:
         """The partitions that a queue names, one or a comma-separated choice; or else the default one, if any."""

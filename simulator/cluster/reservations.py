@@ -44,6 +44,11 @@ class Block(msgspec.Struct, frozen=True):
     cores: int = 0
     """The cores that it holds on each of its nodes; 0 for whole nodes."""
 
+    @property
+    def stops_everything(self) -> bool:
+        """Whether no job can start anywhere meanwhile."""
+        return self.node_ids is None and not (self.users or self.named or self.cores)
+
 
 @dataclass(frozen=True)
 class Series:
@@ -55,6 +60,14 @@ class Series:
 
     def __iter__(self) -> Iterator[Block]:
         return takewhile(lambda block: block.start < self.until, map(self.occurrence, count()))
+
+    @property
+    def last_end(self) -> float:
+        """When its last occurrence ends; infinite if there is none."""
+        if self.every == inf or self.until == inf:
+            return self.first.end if self.every == inf else inf
+        number = int((self.until - self.first.start) // self.every)
+        return self.first.end + (number - (self.first.start + number * self.every >= self.until)) * self.every
 
     def occurrence(self, number: int) -> Block:
         """The block after `number` repeats. It happens only if it starts before `until`."""

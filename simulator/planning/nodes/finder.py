@@ -1,210 +1,244 @@
-"""Finds nodes for a job, now or at the earliest later time. It holds nothing itself."""
+# cython: wraparound=False, cdivision=True, infer_types=True, annotation_typing=False
+"""Finds nodes for a request, now or at the earliest later time. It holds nothing itself."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from array import array
+from collections.abc import Callable, Iterable
 from math import inf
-from typing import NamedTuple
 
 import numpy as np
 
 from simulator.cluster.machine import Cluster
-from simulator.cluster.reservations import Block
-from simulator.core.errors import RefusalError
-from simulator.core.planner import Obstacle
-from simulator.core.views import JobView
-from simulator.planning.nodes.blocks import Blocks
+from simulator.planning.nodes.closures import Closures
+from simulator.planning.nodes.containers import Heap, ints
+from simulator.planning.nodes.levels import Levels
 from simulator.planning.nodes.placement import Placement
-from simulator.planning.nodes.shapes import ALL, Machine, Shape
-from simulator.planning.nodes.timeline import Place, Timeline
-from simulator.planning.obstacles import block_obstacle
+from simulator.planning.nodes.request import Claim, Part, Request
 from workloads.table import Column
 
 
-class _Found(NamedTuple):
-    start: float
-    offers: Column
-
-
 class Finder:
+    """Searches leave their nodes as the candidates of `placement`."""
+
     def __init__(
-        self,
-        cluster: Cluster,
-        machine: Machine,
-        timeline: Timeline,
-        blocks: Blocks,
-        cpu_load: Callable[[], Column | None],
+        self, cluster: Cluster, levels: Levels, closures: Closures, cpu_load: Callable[[], Column | None] | None
     ) -> None:
-        self._machine = machine
-        self._timeline = timeline
-        self._blocks = blocks
-        self._placement = Placement(cluster.placement or "first_fit")
-        self._cpu_load = cpu_load
-        self._shared = cluster.shared
-        threshold = cluster.load_threshold
-        self._most_load = None if threshold is None else threshold * cluster.per_node("cores") + 1e-9
-        self._last_search: tuple[Shape, _Found] | None = None
+        size, threshold = cluster.node_count, cluster.load_threshold
+        self.placement = Placement(cluster)
+        self.sleeps_at: Column | None = None
+        self._levels = levels
+        self._closures = closures
+        self._cpu_load = cpu_load if threshold is not None else None
+        self._max_load = None if threshold is None else threshold * cluster.per_node("cores") + 1e-9
+        self._overloaded = b""
+        self._shut = array("q", bytes(8 * size))  # a node is shut while its number here is `_round`
+        self._round = 1
+        self._heap = Heap(size)
+        self._offered, self._in_heap, self._ranks = ints(size), ints(size), ints(size)
 
-    def fits(self, job: JobView, now: float, end: float) -> bool:
+    def shut(self, nodes: array[int]) -> None:
+        """Let nothing start on these nodes until `reopen`."""
+        for index in range(len(nodes)):
+            self._shut[nodes[index]] = self._round
+
+    def reopen(self) -> None:
+        self._round += 1
+
+    def overloaded(self) -> bytes:
+        """For each node, whether it is above the load threshold; empty if none can be."""
+        if self._cpu_load is not None:
+            load = self._cpu_load()
+            self._overloaded = b"" if load is None else (load > self._max_load).tobytes()
+        return self._overloaded
+
+    def is_open(self, request: Request, node: int, now: float, end: float, booked: bool) -> bool:
+        """Whether only its amounts could keep the job off the node. Call `overloaded` first."""
+        if self._shut[node] == self._round or (len(self._overloaded) and self._overloaded[node]):
+            return False
+        return not (self._has_closures(node) and self._closures.bar_now(request, node, now, end, booked))
+
+    def fits(self, request: Request, now: float, end: float) -> bool:
         """Whether the job has a place from now until `end` that delays no booking."""
-        shape = self._machine.shape(job)
-        free, known = self._timeline.spare(now, end)
-        # A long queue holds few kinds of part, so one scan of the nodes refuses many jobs.
-        if known.get(shape.part, inf) < shape.parts:
+        part = request.part
+        self._levels.update_offers(part)
+        if part.total < request.parts:
             return False
-        offers = shape.offers(free)
-        known[shape.part] = parts = shape.count(offers)
-        return parts >= shape.parts and self._placement.possible(shape, self._open(job, offers, now, end))
+        if request.wider or request.contiguous or request.required:
+            return self.gather_now(request, now, end, True, None)
+        self.overloaded()
+        held = 0
+        for index in range(part.count):
+            held += self._offer_now(request, part.offering[index], now, end, True)
+            if held >= request.parts:
+                return True
+        return False
 
-    def is_free(self, place: Place) -> bool:
-        """Whether a job could start on its booked place now."""
-        nodes, amounts = place
-        overloaded = self._overloaded()
-        if overloaded is not None and overloaded[nodes].any():
+    def gather_now(self, request: Request, now: float, end: float, booked: bool, order: Column | None) -> bool:
+        """Whether the nodes in `order`, or all, hold the job from now until `end`, beside the bookings if `booked`."""
+        part = request.part
+        levels, placement = self._levels, self.placement
+        levels.update_offers(part)
+        if part.total < request.parts:
             return False
-        return bool((self._timeline.free.take(nodes, axis=1) >= amounts).all())
+        self.overloaded()
+        placement.count = 0
+        for node in range(part.low, part.high):
+            if part.offers[node]:
+                offer = self._offer_now(request, node, now, end, booked)
+                if offer:
+                    placement.add(node, offer, levels.free_for(part, node, 0))
+        if order is not None:
+            self._keep_listed(order)
+        return placement.hold(request)
 
-    def place_now(self, job: JobView, now: float, end: float, order: Column | None, extra: bool = False) -> Place:
-        """A place on the nodes in `order`, or on any. It delays no booking if that can be. Raises RefusalError."""
-        shape, timeline = self._machine.shape(job, extra), self._timeline
-        if extra:
-            choices = [np.vstack([self._machine.slots, timeline.free[1:]])]
-        else:
-            choices = [timeline.spare(now, end).free, timeline.free]
-        for free in choices:
-            offers = self._open(job, shape.offers(free), now, end)
-            if order is not None:
-                offers *= _listed(order, len(offers))
-            if not self._placement.possible(shape, offers):
+    def gather_if(self, request: Request, rows: int, usable: Iterable[bool]) -> Placement:
+        """The offers of the `usable` nodes, if only the first `rows` resources were in use and nothing was planned."""
+        part = request.part
+        levels = self._levels
+        levels.update_offers(part)
+        self.placement.count = 0
+        mask = np.asarray(usable, dtype=bool).tobytes()
+        for node in range(part.low, part.high):
+            for row in range(levels.rows):
+                cell = node * levels.rows + row
+                levels.level[row] = levels.free[cell] if row < rows else levels.totals[cell]
+            offer = levels.offer(part, node, part.when_empty[node], False) if mask[node] else 0
+            if offer:
+                self.placement.add(node, offer, 0)
+        return self.placement
+
+    def candidates(self) -> list[int]:
+        return [self.placement.nodes[index] for index in range(self.placement.count)]
+
+    def choose(self, request: Request, start: float, end: float, is_now: bool, in_order: bool) -> Claim:
+        """The best place among the candidates; if they are `in_order`, the first."""
+        placement = self.placement
+        if placement.count > 1 and not in_order:
+            helps_backfill = not (placement.keeps_together or request.least_loaded)
+            is_guest = len(request.admitted_to) > 0
+            for index in range(placement.count):
+                node, key = placement.nodes[index], 0
+                # A booking takes busy nodes, and a job that fits around one takes its nodes: the idle ones stay free.
+                if helps_backfill and is_now:
+                    key = not self._levels.bookings[node]
+                elif helps_backfill:
+                    key = self._levels.offer_now(request.part, node) >= placement.offers[index]
+                if is_guest and not self._closures.reserve_for(request, node, start, end):
+                    key += 2
+                placement.keys[index] = key
+            placement.rank(request, self.sleeps_at if is_now else None, start)
+        claim = placement.choose(request)
+        claim.start, claim.end = start, end
+        return claim
+
+    def earliest(self, request: Request, after: float, duration: float, before: float) -> float:
+        """The first start from `after` that moves no booking; infinity if there is none before `before`."""
+        if after >= before:
+            return inf
+        self._levels.update_ready(request.part)
+        if request.parts == 1 and not request.wider:
+            return self._earliest_node(request, after, duration, before)
+        return self._sweep(request, after, duration, before)
+
+    def _earliest_node(self, request: Request, after: float, duration: float, before: float) -> float:
+        part = request.part
+        placement, best, count = self.placement, before, 0
+        for node in range(part.low, part.high):
+            if part.ready[node] <= best:
+                start = self._first_start(request, node, max(part.ready[node], after), duration)
+                if start < best:
+                    best, count = start, 0
+                if start == best:
+                    placement.nodes[count] = node
+                    count += 1
+        if best == before:
+            return inf
+        placement.count = 0
+        for index in range(count):
+            node = placement.nodes[index]
+            offer = self._offer_from(part, node, best, duration)
+            placement.add(node, offer, self._levels.free_for(part, node, 0))
+        return best
+
+    def _sweep(self, request: Request, after: float, duration: float, before: float) -> float:
+        """Go through the times at which a node's offer may rise. Offers also fall, so check them once they suffice."""
+        part = request.part
+        heap, placement, held = self._heap, self.placement, 0
+        heap.size = 0
+        for node in range(part.low, part.high):
+            self._offered[node], self._in_heap[node] = 0, True
+            if part.ready[node] < before:
+                heap.append(max(part.ready[node], after), node)
+        heap.heapify()
+        while heap.size and heap.keys[0] < before:
+            time = heap.keys[0]
+            while heap.size and heap.keys[0] == time:
+                node = heap.pop()
+                self._in_heap[node] = False
+                held += self._renew_offer(request, node, time, duration)
+            if held < request.parts:
                 continue
-            if order is not None:
-                return self._placement.choose(shape, offers, order[offers[order] > 0])
-            # Only a job that fits around a booking can use its nodes, so such a job leaves the others free.
-            booked = timeline.bookings_on > 0 if timeline.booked_starts else None
-            return self._choose(job, shape, offers, now, end, booked)
-        raise RefusalError(self._why_not(job, shape, choices[-1], now, end, order))
+            placement.count = 0
+            for node in range(part.low, part.high):
+                if self._offered[node] and (self._has_closures(node) or self._levels.planned[node]):
+                    held += self._renew_offer(request, node, time, duration)
+                if self._offered[node]:
+                    placement.add(node, self._offered[node], self._levels.free_for(part, node, 0))
+            if held >= request.parts and placement.hold(request):
+                return time
+        return inf
 
-    def earliest(
-        self, job: JobView, now: float, after: float, before: float, held_back: bool
-    ) -> tuple[float, Place] | None:
-        """The first start from `after` that moves no booking, and its place; None if there is none before `before`.
+    def _renew_offer(self, request: Request, node: int, time: float, duration: float) -> int:
+        """Note the node's offer from `time`, and when it may next rise. Return how many more parts it holds."""
+        start, before = self._first_start(request, node, time, duration), self._offered[node]
+        offer = self._offered[node] = self._offer_from(request.part, node, time, duration) if start == time else 0
+        if offer < request.part.when_empty[node] and not self._in_heap[node]:
+            if offer:
+                start = min(self._levels.next_step(node, time), self._closures.next_end(node, time))
+            self._heap.push(start, node)
+            self._in_heap[node] = True
+        return offer - before if request.by_tasks else min(offer, 1) - min(before, 1)
 
-        A job that the ceiling has `held_back` cannot start now, even if idle nodes would hold it.
-        """
-        shape = self._machine.shape(job)
-        if self._timeline.booked_starts or self._blocks or after > now:
-            found = self._search(job, shape, ALL, after, before)
-        else:
-            found = self._search_again(job, shape, now, before)
-        if found is None:
-            return None
-        start, offers = found
-        end = start + job.limit
-        if start == now and not held_back and self.fits(job, now, end):
-            return now, self.place_now(job, now, end, None)
-        # Nodes that are busy now come first, which leaves the idle ones to backfill.
-        return start, self._choose(job, shape, offers, start, end, shape.offers(self._timeline.free) < offers)
+    def _first_start(self, request: Request, node: int, start: float, duration: float) -> float:
+        """When the node can first take one part, from a time at which the running jobs leave room for it."""
+        while True:
+            if self._has_closures(node):
+                start = self._closures.first_gap(request, node, start, duration)
+            if not self._levels.planned[node]:
+                return start
+            later = self._levels.first_room(request.part, node, start, duration)
+            if later == start or not self._has_closures(node):
+                return later
+            start = later
 
-    def why_not(self, job: JobView, now: float, blocks: list[Block]) -> Obstacle | None:
-        """What the nodes lack for the job, bookings aside. `blocks` are those that lie in its way, in order."""
-        shape, free = self._machine.shape(job), self._machine.totals.copy()
-        blocks = [block for block in blocks if job.user not in block.users]
-        for block in blocks:
-            if not self._placement.possible(shape, shape.offers(free) * ~self._blocks.covered(block)):
-                return block_obstacle(block, now)
-        # Each resource is limited in turn, so the first that leaves too little is the one to name.
-        names = {"slots": "cores" if self._shared and not job.exclusive else "nodes", "gpus": "GPUs"}
-        for row, resource in enumerate(self._machine.resources):
-            free[row] = self._timeline.free[row]
-            if not shape.enough(offers := shape.offers(free)):
-                return Obstacle("resource", names.get(resource, resource))
-        if not self._placement.possible(shape, offers):
-            return Obstacle("resource", "consecutive nodes")
-        for block in blocks:
-            offers[self._blocks.covered(block) & (block.start < now + job.limit)] = 0
-            if not self._placement.possible(shape, offers):
-                return block_obstacle(block, now)
-        if not self._placement.possible(shape, self._open(job, offers, now, now + job.limit)):
-            return Obstacle("resource", "nodes under the load threshold")
-        return None
+    def _offer_from(self, part: Part, node: int, start: float, duration: float) -> int:
+        """For a node that can take one part then."""
+        if part.when_empty[node] == 1:
+            return 1
+        return self._levels.offer_between(part, node, start, start + duration, False, True)
 
-    def _search_again(self, job: JobView, shape: Shape, now: float, before: float) -> _Found | None:
-        """EASY books the same job in every pass. Only the nodes that served last time, or were freed since, matter."""
-        found, released = None, self._timeline.released
-        if self._last_search is not None and self._last_search[0] is shape:
-            last = self._last_search[1]
-            nodes = np.logical_or(last.offers, released).nonzero()[0]
-            found = self._search(job, shape, nodes, now, min(before, np.nextafter(last.start, inf)))
-        found = found or self._search(job, shape, ALL, now, before)
-        self._last_search = found and (shape, found)
-        released[:] = False
-        return found
+    def _offer_now(self, request: Request, node: int, now: float, end: float, booked: bool) -> int:
+        if not self.is_open(request, node, now, end, booked):
+            return 0
+        if self._levels.planned[node]:
+            return self._levels.offer_between(request.part, node, now, end, True, booked)
+        return request.part.offers[node]
 
-    def _search(self, job: JobView, shape: Shape, nodes: Column | slice, start: float, before: float) -> _Found | None:
-        """Each round skips the starts that something within the job's limit rules out, until none is ruled out."""
-        if start >= before:
-            return None
-        times, levels = self._timeline.steps(nodes)
-        step_offers = shape.offers(levels, nodes)
-        while start < before:
-            end = start + job.limit
-            offers = step_offers
-            if self._timeline.booked_starts:
-                # From a step on, a node offers the least that it does in that step and the later ones before `end`.
-                offers = np.where(times < end, offers, offers[-1])
-                offers = np.minimum.accumulate(offers[::-1], axis=0)[::-1]
-            barred = self._blocks.barred_until(job.user, start, end) if self._blocks else None
-            since = times if barred is None else np.maximum(times, barred)
-            earliest = shape.earliest(since, offers)
-            if earliest > start:
-                start = earliest
-                if self._timeline.booked_starts or self._blocks or start >= before:
-                    continue
-            offered = np.zeros(len(self._machine.slots), dtype=offers.dtype)
-            offered[nodes] = (offers * (since <= start)).max(axis=0)
-            if self._placement.possible(shape, offered):
-                return _Found(start, offered)
-            start = float(since[(since > start) & (offers > offered[nodes])].min(initial=inf))
-        return None
+    def _keep_listed(self, order: Column) -> None:
+        """Drop the candidates that are not in `order`, and key the others by their place in it."""
+        placement, count = self.placement, self.placement.count
+        listed = np.ascontiguousarray(order)
+        for index in range(count):
+            self._ranks[placement.nodes[index]] = -1
+        for rank in range(len(listed)):
+            self._ranks[listed[rank]] = rank
+        placement.count = 0
+        for index in range(count):
+            node = placement.nodes[index]
+            if self._ranks[node] >= 0:
+                placement.keys[placement.count] = self._ranks[node]
+                placement.add(node, placement.offers[index], placement.free_slots[index])
 
-    def _open(self, job: JobView, offers: Column, now: float, end: float) -> Column:
-        """Withdraw the offers of nodes that a block or the load threshold closes to the job."""
-        if self._blocks and (barred := self._blocks.barred_until(job.user, now, end)) is not None:
-            offers[barred > now] = 0
-        if self._most_load is not None and (overloaded := self._overloaded()) is not None:
-            offers[overloaded] = 0
-        return offers
-
-    def _overloaded(self) -> Column | None:
-        if self._most_load is None or (load := self._cpu_load()) is None:
-            return None
-        overloaded: Column = load > self._most_load
-        return overloaded
-
-    def _choose(
-        self, job: JobView, shape: Shape, offers: Column, start: float, end: float, good_for_backfill: Column | None
-    ) -> Place:
-        placement, preferred = self._placement, []
-        if self._blocks and (own := self._blocks.reserved_for(job.user, start, end)) is not None:
-            preferred.append(own)
-        if good_for_backfill is not None and not placement.keeps_together:
-            preferred.append(good_for_backfill)
-        return placement.choose(shape, offers, placement.ranked(shape, offers, self._timeline.free[0], preferred))
-
-    def _why_not(self, job: JobView, shape: Shape, free: Column, now: float, end: float, order: Column | None) -> str:
-        listed = True if order is None else _listed(order, free.shape[1])
-        where = "the machine" if order is None else "the nodes given"
-        offers = shape.offers(free) * listed
-        if not self._placement.possible(shape, shape.offers(self._machine.totals) * listed):
-            return f"it can never run on {where}: check their number, size, partition and features"
-        if not shape.enough(offers):
-            return f"too little is free on {where} for its {job.cores} slots, its memory and its GPUs"
-        if not self._placement.possible(shape, offers):
-            return "its nodes must be consecutive, and the free ones are not"
-        if block := self._blocks.first_bar(job.user, now, end, offers.nonzero()[0]):
-            return f"its limit runs into {block.name} at {block.start:.15g}"
-        return "the nodes that have room for it are above the load threshold"
-
-
-def _listed(nodes: Column, node_count: int) -> Column:
-    return np.bincount(nodes, minlength=node_count) > 0
+    def _has_closures(self, node: int) -> bool:
+        return self._closures.lists.first[node] < self._closures.lists.stop[node]

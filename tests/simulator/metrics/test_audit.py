@@ -8,6 +8,7 @@ import pytest
 from simulator import AuditError, Block, simulate
 from simulator.cluster.allocations import Allocations
 from simulator.metrics.audit import audit, audit_nodes
+from simulator.planning import choice
 from simulator.planning.counting import CountPlanner
 from tests.support import jobs
 
@@ -85,7 +86,6 @@ def test_a_shared_node_over_its_memory_or_gpus_fails(resource, half):
 
 
 def test_every_run_is_audited(monkeypatch):
-    sound_init = CountPlanner.__init__
-    monkeypatch.setattr(CountPlanner, "__init__", lambda planner, capacity: sound_init(planner, 2 * capacity))
+    monkeypatch.setattr(choice, "CountPlanner", lambda slots, capacity: CountPlanner(2 * slots, 2 * capacity))
     with pytest.raises(AuditError, match="over its capacity"):
         simulate(JOBS, "fifo", cluster={"nodes": 4})
