@@ -23,8 +23,7 @@ Case = tuple[str, float, Workload, Callable[[], object]]
 
 PREEMPTION = {
     "name": "slurm",
-    "preempt_type": "qos",
-    "preempt_mode": "requeue",
+    "preemption": {"by": "qos", "mode": "requeue"},
     "qos": {"normal": {"priority": 10, "preempt": ["scavenger"], "per_user": {"cores": 4000}}, "scavenger": {}},
 }
 SITE_ROWS = [
@@ -88,7 +87,9 @@ def print_year(folder: Path, jobs: int) -> None:
     """The site is written by another process, as a child's peak memory starts from its parent's."""
     subprocess.run([sys.executable, "-m", "benchmarks.university", str(jobs), "0.85", "1", folder], check=True)
     files = ("--trace", folder / "sacct.psv", "--slurm-conf", folder / "slurm.conf", "--out", folder / "year")
-    _, status, usage = os.wait4(subprocess.Popen(command("--policy", "slurm", *files), stdout=subprocess.DEVNULL).pid, 0)
+    _, status, usage = os.wait4(
+        subprocess.Popen(command("--policy", "slurm", *files), stdout=subprocess.DEVNULL).pid, 0
+    )
     assert status == 0
     site = university.make_jobs(jobs, 0.85, 1)
     floor = cpu_seconds(bare_simpy(Workload.from_columns({name: site[name] for name in ("submit", "run", "nodes")})))

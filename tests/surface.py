@@ -95,7 +95,7 @@ def surface():
 
 
 def pinned():
-    return set(PINNED.read_text().splitlines()) if PINNED.exists() else set(dir(gymnasium.Env)) if issubclass(value, gymnasium.Env) else set()
+    return set(PINNED.read_text().splitlines()) if PINNED.exists() else set()
 
 
 if __name__ == "__main__":

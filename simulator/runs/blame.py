@@ -1,8 +1,7 @@
 """Turns whatever goes wrong in a run into an error that names the policy, the time and the line at fault."""
 
 import traceback
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
 from simulator.core.errors import PolicyError, StallError
 from simulator.core.jobs import Jobs

@@ -65,7 +65,9 @@ def test_observations_can_be_replaced():
     def count(jobs, system, choices):
         return np.array([len(jobs)], dtype=np.float32)
 
-    env = make(jobs([0, 0], [1, 1], [1, 1]), cluster={"nodes": 1}, observe=count, observation_space=gymnasium.spaces.Box(0, 9))
+    env = make(
+        jobs([0, 0], [1, 1], [1, 1]), cluster={"nodes": 1}, observe=count, observation_space=gymnasium.spaces.Box(0, 9)
+    )
     assert env.reset()[0].tolist() == [2]
     with pytest.raises(InputError, match="together"):
         make(observe=count)
