@@ -21,7 +21,7 @@ class Backfill(QueuePolicy):
 
     def begin(self, system: SystemView) -> None:
         super().begin(system)
-        self._passes = Passes(system, *self._options)
+        self._passes = Passes(self, system, *self._options)
 
     def has(self, job: JobView) -> bool:
         passes: Passes = self._passes
@@ -58,8 +58,9 @@ class Backfill(QueuePolicy):
 class Passes:
     """The queue of one run, and the passes over it."""
 
-    def __init__(self, system: SystemView, order: Order, fixed: bool, depth: int, backfill_order: Order | None) -> None:
-        cluster, self._planner, self._start = system.cluster, system.planner, system.start
+    def __init__(self, policy: QueuePolicy, system: SystemView, order: Order, fixed: bool, depth: int, backfill_order: Order | None) -> None:
+        cluster, self._policy, self._planner = system.cluster, policy, system.planner
+        self._fits, self._system_start = system.planner.fits, system.start
         self.queue = JobQueue(orders.with_origin(order, system.origin), fixed, system.planner.request_class)
         self.arrivals: dict[JobView, None] = {}
         self.depth = depth
@@ -103,24 +104,27 @@ class Passes:
             if self._passes_last and not self.disturbed:
                 self.last_booked = last_booked
 
+    def _start(self, job: JobView, reason: str) -> None:
+        self._policy.starting = job
+        self._system_start(job, reason=reason)
+
     def _nothing_fits(self) -> bool:
         return not self.queue.claims or self.queue.claims[0] > self._planner.free
 
     def _settle_arrival(self, job: JobView, now: float) -> bool:
         """Start or queue a lone arrival. Return whether that is all that a full pass would have done."""
-        planner = self._planner
-        if not self.queue.claims and planner.fits(job):
-            self._start(job, reason="in order")
+        if not self.queue.claims and self._fits(job):
+            self._start(job, "in order")
             return True
         entry = self.queue.entry(job, now)
         nothing_else_can_start = (
             self.last_booked is not None
             and entry > self.last_booked
             and now < self._shadow_time
-            and bool(planner.bookings)
+            and bool(self._planner.bookings)
         )
-        if nothing_else_can_start and planner.fits(job):
-            self._start(job, reason="backfill")
+        if nothing_else_can_start and self._fits(job):
+            self._start(job, "backfill")
         else:
             self.queue.add(entry)
         return nothing_else_can_start
@@ -130,9 +134,9 @@ class Passes:
         turns: Turns = self.queue.turns(now, self._lines_in_order)
         booked = 0
         while not self.disturbed and (job := turns.next()) is not None:
-            if self._planner.fits(job):
+            if self._fits(job):
                 self.queue.remove(job)
-                self._start(job, reason="backfill" if booked else "in order")
+                self._start(job, "backfill" if booked else "in order")
                 continue
             if not self.depth or self._nothing_fits():
                 break
@@ -150,10 +154,10 @@ class Passes:
         while (job := turns.next()) is not None:
             if job in bookings:
                 continue
-            if not planner.fits(job):
+            if not self._fits(job):
                 turns.skip_line()
                 continue
             self.queue.remove(job)
-            self._start(job, reason="backfill")
+            self._start(job, "backfill")
             if self.disturbed or self._nothing_fits():
                 return

@@ -9,6 +9,7 @@ cdef class Kind:
     cdef list durations
     cdef list lines
 
+@cython.final
 cdef class JobQueue:
     cdef object _order, _classify
     cdef bint _fixed

@@ -1,3 +1,6 @@
+cimport cython
+
+@cython.final
 cdef class Line:
     cdef list _entries
     cdef Py_ssize_t _gone

@@ -1,5 +1,8 @@
+cimport cython
+
 from policies.queueing.line cimport Line
 
+@cython.final
 cdef class Turns:
     cdef object _order, _job
     cdef double _now

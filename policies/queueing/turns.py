@@ -23,6 +23,7 @@ class Turns:
 
     def add(self, line: Line, in_order: bool) -> None:
         """Take in a line's jobs. If it is `in_order`, each is ranked only once the one before has had its turn."""
+        position: cython.Py_ssize_t
         for position in range(1 if in_order else line.size()):
             self._push(line, position, in_order)
 

@@ -2,4 +2,4 @@ cdef class Attempts:
     cdef readonly list starts, ends, opportunistic
     cdef readonly dict endings, queues
 
-    cdef void add(self, run, double limit, reason)
+    cdef void add(self, job, double start, limit, run, reason)

@@ -35,8 +35,8 @@ class Attempts:
         self.queues: dict[int, str] = {}
         """The partition that an attempt got, where its job gave a choice."""
 
-    def add(self, run: RunView, limit: float, reason: str) -> None:
-        self.starts.extend((run.job.index, run.start, limit, run.nodes, run.cores, reason))
+    def add(self, job: int, start: float, limit: float, run: RunView, reason: str) -> None:
+        self.starts.extend((job, start, limit, run.nodes, run.cores, reason))
         self.ends.append(inf)
         if run.extra:
             self.opportunistic.append(run.row)

@@ -1,9 +1,12 @@
+cimport cython
+
 from simulator.core.events cimport EventSource
 from simulator.core.jobs cimport Jobs
 from simulator.core.system cimport SystemView
 
 cdef double inf
 
+@cython.final
 cdef class Engine:
     cdef Jobs _jobs
     cdef SystemView _system

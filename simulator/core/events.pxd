@@ -1,4 +1,4 @@
-from simulator.core.jobs cimport Job, Jobs
+from simulator.core.jobs cimport End, Job, Jobs
 
 cdef double inf
 

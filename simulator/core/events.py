@@ -7,7 +7,7 @@ from math import inf
 
 from simulator.cluster.reservations import Calendar
 from simulator.core.errors import StallError
-from simulator.core.jobs import RUNNING, Job, Jobs
+from simulator.core.jobs import End, Job, Jobs
 from simulator.core.slowdown import ProgressTracker
 
 # After this many events of one source with no job coming or going, a run is taken never to end.
@@ -44,18 +44,18 @@ class Ends(EventSource):
     """Attempts that have done their work, or reach the time at which they are stopped; in the order of their starts."""
 
     def peek(self) -> float:
-        job: Job
         ends = self.jobs.ends
         while ends:
-            time, row, job = ends[0]
-            if job.state is RUNNING and job.end_time() == time and job.run.row == row:
-                return max(time, self.jobs.now)  # one that was running at the outset may be past its limit
+            end: End = ends[0]
+            if end.stands():
+                return max(end.time, self.jobs.now)  # one that was running at the outset may be past its limit
             heappop(ends)
         return inf
 
     def fire(self, now: float) -> None:
         while self.peek() <= now:
-            self.jobs.finish(heappop(self.jobs.ends)[2])
+            end: End = heappop(self.jobs.ends)
+            self.jobs.finish(end.job)
 
 
 class Stops(EventSource):

@@ -55,6 +55,8 @@ class Job:
 
     def __init__(self, view: JobView, work: float) -> None:
         self.view = view
+        self.index, self.limit = view.index, view.limit
+        self.row = -1
         self.state = UNSUBMITTED
         self.run: RunView = None  # type: ignore[assignment]
         """Its latest attempt, once it has one."""
@@ -76,6 +78,23 @@ class Job:
         return self.stop_time if self.finish_time > self.stop_time + self.slack else self.finish_time
 
 
+class End:
+    """When an attempt was expected to end. Ends sort by time, and then in the order of their starts."""
+
+    def __init__(self, job: Job) -> None:
+        self.time, self.row, self.job = job.end_time(), job.row, job
+
+    def __lt__(self, other: End) -> bool:
+        return _before(self, other)
+
+    def stands(self) -> bool:
+        return self.job.state is RUNNING and self.job.row == self.row and self.job.end_time() == self.time
+
+
+def _before(end: End, other: End) -> bool:
+    return end.time < other.time or (end.time == other.time and end.row < other.row)
+
+
 class Jobs:
     """All jobs of a run. Each method is one move, which its caller has checked to be legal."""
 
@@ -93,8 +112,8 @@ class Jobs:
         self.held: dict[JobView, str] = {}
         self.running: dict[int, RunView] = {}
         self.suspended: dict[int, RunView] = {}
-        self.ends: list[tuple[float, int, Job]] = []
-        """A heap of (end, row, job). An end that has since moved stays in it until it comes up."""
+        self.ends: list[End] = []
+        """A heap. An end that has since moved stays in it until it comes up."""
         self.stopped: list[tuple[Job, JobState]] = []
         """Attempts that ended early and of which the policy has not heard yet, each with its job's next state."""
         self.followers: dict[int, list[tuple[JobView, float]]] = {}
@@ -122,14 +141,14 @@ class Jobs:
         """Take on a job that is about to be submitted."""
         if self.estimate is not None:
             view = self.estimate(view)
-        job = self.live[view.index] = Job(view, work)
-        self.submitted[view.index] = True
+        job = Job(view, work)
+        self.live[job.index], self.submitted[job.index] = job, True
         return job
 
     def discard(self, job: Job) -> None:
         """Undo `add`."""
-        del self.live[job.view.index]
-        self.submitted[job.view.index] = False
+        del self.live[job.index]
+        self.submitted[job.index] = False
 
     def submit(self, job: Job) -> None:
         self._move(job, WAITING)
@@ -155,7 +174,7 @@ class Jobs:
             self.outcomes[view.index] = "rejected"
         else:
             self.abandoned[reason] += 1
-            if (ending := self.attempts.endings[job.run.row]).state == "checkpointed":
+            if (ending := self.attempts.endings[job.row]).state == "checkpointed":
                 self._record(job, ending._replace(state="timeout"))
         self._move(job, ENDED)
         for listener in self.listeners.on_withdraw:
@@ -179,7 +198,7 @@ class Jobs:
             run = replace(self.planner.take(replace(view, queue=queue), row, limit, nodes, nice, extra), job=view)
             self.planner.cancel(view)
             self.attempts.queues[row] = queue
-        job.cut_at_limit = self._kill_at_limit or limit < view.limit or view.checkpoint >= 0
+        job.cut_at_limit = self._kill_at_limit or limit < job.limit or view.checkpoint >= 0
         if self.sleep is not None:
             self.sleep.wake(run, self.now)
         return self._begin_attempt(job, run, limit, reason)
@@ -210,7 +229,7 @@ class Jobs:
                 self.expect_end(job)
 
     def expect_end(self, job: Job) -> None:
-        heappush(self.ends, (job.end_time(), job.run.row, job))
+        heappush(self.ends, End(job))
 
     def finish(self, job: Job) -> None:
         """The attempt has come to its `end_time`."""
@@ -219,7 +238,7 @@ class Jobs:
             return
         self._give_back(job.run)
         self._end_attempt(job, ENDED)
-        if self.outcomes and job.view.index in self.outcomes:
+        if self.outcomes and job.index in self.outcomes:
             self._record(job, Ending("completed", job.work, job.work - job.overhead))
         self.listeners.on_end(job.view)
 
@@ -245,6 +264,7 @@ class Jobs:
             )
         if requeue:
             job.view = replace(view, attempt=view.attempt + 1, limit=limit)
+            job.limit = limit
         self.stopped.append((job, WAITING if requeue else ENDED))
 
     def report_stopped(self) -> None:
@@ -258,13 +278,13 @@ class Jobs:
                 self.submit(job)
 
     def _begin_attempt(self, job: Job, run: RunView, limit: float, reason: str) -> RunView:
-        job.run = run
+        job.run, job.row = run, len(self.attempts.ends)
         job.boot = 0.0 if self.sleep is None else self.sleep.delay(run, self.now)
         job.finish_time = self.now + job.boot + job.work
         job.stop_time = run.limit_end + job.boot if job.cut_at_limit else inf
         job.slack, job.stop_state, job.requeue = 0.0, "timeout", False
         self._move(job, RUNNING)
-        self.attempts.add(run, limit, reason)
+        self.attempts.add(job.index, self.now, limit, run, reason)
         self.expect_end(job)
         if self.tracker is not None:
             self.tracker.on_start(run, job.work, self.now + job.boot)
@@ -279,18 +299,18 @@ class Jobs:
 
     def _end_attempt(self, job: Job, state: JobState) -> float:
         """Return the work that the attempt has done."""
-        self.attempts.ends[job.run.row] = self.now
+        self.attempts.ends[job.row] = self.now
         self._move(job, state)
         if self.tracker is not None:
             return job.work - self.tracker.on_end(job.run, self.now)
         return min(job.work, max(0.0, self.now - job.run.start - job.boot))
 
     def _record(self, job: Job, ending: Ending) -> None:
-        self.attempts.endings[job.run.row] = ending
-        self.outcomes[job.view.index] = ending.state
+        self.attempts.endings[job.row] = ending
+        self.outcomes[job.index] = ending.state
 
     def _move(self, job: Job, state: JobState) -> None:
-        index, before = job.view.index, job.state
+        index, before = job.index, job.state
         if before is WAITING:
             del self.waiting[index]
         elif before is RUNNING:

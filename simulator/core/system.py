@@ -17,7 +17,8 @@ from simulator.core.directory import Directory, JobStatus
 from simulator.core.errors import PolicyError, RefusalError
 from simulator.core.events import Timers
 from simulator.core.jobs import ENDED, HELD, RUNNING, SUSPENDED, WAITING, Job, Jobs, JobState
-from simulator.core.planner import Planner, PlannerView
+from simulator.core.planner import Planner
+from simulator.core.planner_view import PlannerView
 from simulator.core.views import JobView, RunView
 from workloads._common.seeds import random_stream
 from workloads.table import Column
@@ -155,15 +156,17 @@ class SystemView:
         """
         live = self._queued(job, "start")
         if limit is None:
-            limit = job.limit
+            limit = live.limit
         elif limit != job.limit and not job.min_limit <= limit < job.limit:
             raise self._refusal(f"grant {_label(job)} {limit} s", "that is not between its minimum and its limit")
+        if queue is not None and queue == job.queue:
+            queue = None
         if queue is not None and queue not in job.queue.split(","):
             raise self._refusal(f"start {_label(job)} in {queue!r}", "it did not ask for that partition")
         if self._place is not None and nodes is None:
             nodes = self._place(job, self)
         try:
-            return self._jobs.start(live, limit, nodes, nice, extra, reason, None if queue == job.queue else queue)
+            return self._jobs.start(live, limit, nodes, nice, extra, reason, queue)
         except RefusalError as refusal:
             raise self._refusal(f"start {_label(job)}", str(refusal)) from None
 

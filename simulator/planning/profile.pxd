@@ -1,5 +1,8 @@
+cimport cython
+
 cdef double inf
 
+@cython.final
 cdef class Profile:
     cdef readonly long long free
     cdef list _times, _amounts

@@ -1,0 +1,3 @@
+cdef class PlannerView:
+    cdef object _planner
+    cdef dict __dict__
