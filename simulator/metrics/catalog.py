@@ -8,7 +8,9 @@ HEADLINE = (
     Metric("makespan", "seconds", "Makespan", "From the first submission to the last end, or the measurement window."),
     Metric("makespan_lower_bound", "seconds", "Lower bound on makespan", "No scheduler could finish the jobs sooner."),
     Metric("utilization", "share", "Utilization", "The share of the machine's time that jobs held."),
-    Metric("steady_utilization", "share", "Utilization without lead-in and tail", "While jobs were still arriving."),
+    Metric(
+        "steady_utilization", "share", "Utilization without lead-in and tail", "Not counting the filling and emptying."
+    ),
     Metric("cpu_utilization", "share", "CPU utilization", "The share of the cores' time that jobs spent computing."),
     Metric("time_above_95", "share", "Time above 95% use", "The share of the time with the machine nearly full."),
     Metric("drain_loss", "share", "Drain loss", "Time left idle before large jobs. Overstated if the queue empties."),
@@ -43,6 +45,7 @@ _OF_A_RESOURCE = {
     "capacity": "{} in all",
     "utilization": "{} in use",
     "steady_utilization": "{} in use, without lead-in and tail",
+    "while_jobs_wait": "{} in use while jobs wait",
     "stranded": "{} stranded",
     "stranded_by_cores": "{} stranded for lack of cores",
     "stranded_by_memory": "{} stranded for lack of memory",

@@ -10,59 +10,83 @@ from simulator.core.schedule import Schedule
 from simulator.metrics.holdings import Holdings
 from simulator.metrics.series import factorized, time_within
 from simulator.metrics.stranded import stranded_gpu_time
-from workloads._common.usage import share_or_zero
+from workloads._common.usage import Usage, share_or_zero
 from workloads.table import Column
 
 RESOURCES = ("cores", "memory", "gpus")
 
 
-def resource_use(schedule: Schedule, start: float, end: float, steady: tuple[float, float] | None) -> dict[str, Any]:
-    """The summary's `resources`, between two times. `steady` is the part of that without a lead-in and a tail."""
-    cluster, inside = schedule.cluster, time_within(schedule, start, end)
-    capacity = {name: np.array([_capacity(group, name) for group in cluster.groups]) for name in RESOURCES}
-    has_gpus = bool(capacity["gpus"].any())
+def resource_use(
+    schedule: Schedule, span: tuple[float, float], steady: tuple[float, float] | None, queue: Usage
+) -> dict[str, Any]:
+    """The summary's `resources`, within a span. `steady` is the part of that without a lead-in and a tail."""
+    cluster, inside, length = schedule.cluster, time_within(schedule, *span), span[1] - span[0]
     placed = schedule.simulated and (len(cluster.groups) > 1 or bool(cluster.shared))
     held = Holdings.of(schedule) if placed else None
     amounts = amounts_in_use(schedule, held)
-    if held:
-        seconds = held.nodes * inside[held.row]
-        used = {
-            name: np.bincount(held.group, held.on_each_node(name) * seconds, len(cluster.groups)) for name in amounts
-        }
-    else:
-        used = {name: np.array([np.sum(values * inside)]) for name, values in amounts.items()}
-
-    def section(members: Column, totals: dict[str, float]) -> dict[str, Any]:
-        sizes = {name: capacity[name][members].sum().item() for name in RESOURCES}
-        shares = {name: share_or_zero(totals[name], sizes[name] * (end - start)) for name in totals if sizes[name]}
-        entries = {name: {"capacity": sizes[name] or None, "utilization": shares.get(name)} for name in RESOURCES}
-        return entries | {"bottleneck": max(shares, key=shares.__getitem__)}
-
-    everywhere = np.ones(len(cluster.groups), dtype=bool)
-    machine = section(everywhere, {name: values.sum() for name, values in used.items()})
+    parts = [
+        np.ones(len(cluster.groups), dtype=bool),
+        *(np.array(cluster.groups_of_queue(p.name)) for p in cluster.partitions),
+    ]
+    capacity = {name: np.array([_capacity(group, name) for group in cluster.groups]) for name in RESOURCES}
+    sections: list[dict[str, Any]] = [
+        {name: {"capacity": capacity[name][members].sum().item() or None, "utilization": None} for name in RESOURCES}
+        for members in parts
+    ]
+    periods = {"utilization": (inside, length)}
     if steady:
-        within = time_within(schedule, *steady) / (steady[1] - steady[0])
-        for name, values in amounts.items():
-            machine[name]["steady_utilization"] = float(np.sum(values * within) / machine[name]["capacity"])
-    parts = [(everywhere, machine)]
-    for partition in cluster.partitions:
-        members = np.array(cluster.groups_of_queue(partition.name))
+        periods["steady_utilization"] = time_within(schedule, *steady), steady[1] - steady[0]
+    if len(amounts) > 1 or len(parts) > 2:
+        periods |= _while_jobs_wait(schedule, queue, *span)
+    for name, values in amounts.items():
+        placed_amounts = held.on_each_node(name) * held.nodes if held else values
+        for key, (seconds, total) in periods.items():
+            for section, used in zip(sections, _used(schedule, held, placed_amounts, seconds, parts), strict=True):
+                if section[name]["capacity"]:
+                    section[name][key] = share_or_zero(used, section[name]["capacity"] * total)
+    telling = "while_jobs_wait" if "while_jobs_wait" in periods else "utilization"
+    for section in sections:
+        shares = {name: section[name][telling] for name in amounts if section[name]["capacity"]}
+        section["bottleneck"] = max(shares, key=shares.__getitem__)
+    if "gpus" in amounts:
         if schedule.simulated:
-            totals = {name: values[members].sum() for name, values in used.items()}
-        else:
-            own = inside * _in_partition(schedule, partition.name, partition.default)
-            totals = {name: np.sum(values * own) for name, values in amounts.items()}
-        machine.setdefault("partitions", {})[partition.name] = entry = section(members, totals)
-        parts.append((members, entry))
-    if has_gpus and schedule.simulated:
-        by_cores, by_memory = stranded_gpu_time(held, start, end) if held else _on_held_nodes(schedule, inside, used)
-        for members, entry in parts:
-            if offered := capacity["gpus"][members].sum() * (end - start):
-                cores, memory = (float(idle[members].sum() / offered) for idle in (by_cores, by_memory))
-                entry["gpus"] |= {"stranded": cores + memory, "stranded_by_cores": cores, "stranded_by_memory": memory}
-    if has_gpus and (types := _use_by_gpu_type(schedule, held, inside, end - start)):
-        machine["gpus"]["types"] = types
-    return machine
+            stranded = stranded_gpu_time(held, *span) if held else _stranded_on_whole_nodes(schedule, inside)
+            for members, gpus in zip(parts, (section["gpus"] for section in sections), strict=True):
+                if gpus["capacity"]:
+                    cores, memory = (share_or_zero(idle[members].sum(), gpus["capacity"] * length) for idle in stranded)
+                    gpus |= {"stranded": cores + memory, "stranded_by_cores": cores, "stranded_by_memory": memory}
+        if types := _use_by_gpu_type(schedule, held, inside, length):
+            sections[0]["gpus"]["types"] = types
+    partitions = {partition.name: section for partition, section in zip(cluster.partitions, sections[1:], strict=True)}
+    return sections[0] | ({"partitions": partitions} if partitions else {})
+
+
+def _while_jobs_wait(schedule: Schedule, queue: Usage, start: float, end: float) -> dict[str, tuple[Column, float]]:
+    """For how long each attempt ran while any job waited, and how long that was in all; or nothing if none waited."""
+    waiting = queue.levels > 0
+    turns = np.diff(waiting, prepend=False)
+    if not turns.any():
+        return {}
+    spells = Usage(np.clip(queue.times[turns], start, end), waiting[turns])
+    total = float(spells.area_until(end))
+    seconds = spells.area_until(schedule["end"]) - spells.area_until(schedule["start"])
+    return {"while_jobs_wait": (seconds, total)} if total else {}
+
+
+def _used(
+    schedule: Schedule, held: Holdings | None, amounts: Column, seconds: Column, parts: list[Column]
+) -> list[float]:
+    """The amounts times the attempts' seconds, on the whole machine and then in each partition."""
+    if held:
+        by_group = np.bincount(held.group, amounts * seconds[held.row], len(parts[0]))
+        return [by_group[members].sum() for members in parts]
+    used = amounts * seconds
+    if schedule.simulated:  # on one group of nodes
+        return [used.sum()] * len(parts)
+    return [
+        used.sum(),
+        *(used[_in_partition(schedule, one.name, one.default)].sum() for one in schedule.cluster.partitions),
+    ]
 
 
 def amounts_in_use(schedule: Schedule, held: Holdings | None = None) -> dict[str, Column]:
@@ -85,9 +109,10 @@ def _in_partition(schedule: Schedule, name: str, default: bool) -> Column:
     return np.array([queue == name or (default and queue not in named) for queue in queues])[codes]
 
 
-def _on_held_nodes(schedule: Schedule, inside: Column, used: dict[str, Column]) -> tuple[Column, Column]:
+def _stranded_on_whole_nodes(schedule: Schedule, inside: Column) -> tuple[Column, Column]:
     """Like nodes that are taken whole have no core free, so every GPU that their job leaves idle is stranded."""
-    return schedule.cluster.groups[0].gpus * np.sum(schedule["nodes"] * inside) - used["gpus"], np.zeros(1)
+    idle = schedule.cluster.groups[0].gpus * schedule["nodes"] - schedule["gpus"]
+    return np.array([np.sum(idle * inside)]), np.zeros(1)
 
 
 def _use_by_gpu_type(schedule: Schedule, held: Holdings | None, inside: Column, span: float) -> dict[str, Any]:

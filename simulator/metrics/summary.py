@@ -31,12 +31,13 @@ def summarize(
     start, end = window.span(schedule)
     makespan = end - start
     levels, durations = use.spells(start, end)
-    queued, queued_for = Usage.of(since, schedule["start"]).spells(start, end)
+    queue = Usage.of(since, schedule["start"])
+    queued, queued_for = queue.spells(start, end)
     capacity = schedule.cluster.slot_count
     median_wait, p95_wait = np.quantile(jobs.wait, [0.5, 0.95]).tolist()
     busy = _busy_span(schedule, use) if window == WHOLE_RUN else None
     steady = _steady_span(schedule, *busy) if busy else None
-    resources = resource_use(schedule, start, end, steady)
+    resources = resource_use(schedule, (start, end), steady, queue)
     states = dict(Counter(schedule["state"].tolist()))
     shares = account_shares(schedule, since, start, end, associations)
     return {

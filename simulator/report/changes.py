@@ -16,7 +16,7 @@ _MAX_VALUE = 80
 
 def changes_to_the_log(config: Config) -> list[str]:
     """A sentence for each transform of the jobs."""
-    return [f"The jobs were changed: {_transform(spec)}." for spec in config.get("workload", {}).get("transforms", ())]
+    return [f"In the jobs, {_transform(spec)}." for spec in config.get("workload", {}).get("transforms", ())]
 
 
 def changes_from_baseline(baseline: Config, variant: Config, node_noun: str = "node") -> str:
@@ -27,7 +27,7 @@ def changes_from_baseline(baseline: Config, variant: Config, node_noun: str = "n
         phrases.append(f"the machine has {machines[0]}, in place of {machines[1]}")
     old, new = (config.get("workload", {}).get("transforms", []) for config in (baseline, variant))
     phrases += [_transform(spec) for spec in new if spec not in old]
-    phrases += [f"without: {_transform(spec)}" for spec in old if spec not in new]
+    phrases += [f"it no longer holds that {_transform(spec)}" for spec in old if spec not in new]
     before, after = (dict(_leaves(_comparable(config), "")) for config in (baseline, variant))
     keys = [key for key in after | before if before.get(key) != after.get(key)]
     if machines[0] != machines[1]:  # that says it, but for what the groups cost and draw
@@ -43,8 +43,10 @@ def _transform(spec: str | Config) -> str:
     if isinstance(spec, Mapping) and isinstance(factor := spec.get("scale_load"), int | float) and len(spec) == 1:
         return f"the load is scaled to {factor:g} times the log's"
     if isinstance(spec, str):
-        return spec.replace("_", " ")
-    return ", ".join(f"{key.replace('_', ' ')} {_text(value)}" for key, value in _leaves(spec, "")) or _text(spec)
+        return f"the transform {spec} is applied"
+    return "a transform applies " + (
+        ", ".join(f"{key.replace('_', ' ')} {_text(value)}" for key, value in _leaves(spec, "")) or _text(spec)
+    )
 
 
 def _comparable(config: Config) -> Config:

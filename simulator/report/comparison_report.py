@@ -104,7 +104,13 @@ def _chart(comparison: Comparison, shown: Sequence[str]) -> Plot:
 def _changes(comparison: Comparison, shown: Sequence[str]) -> list[str]:
     baseline, noun = comparison.configs[shown[0]], comparison.summaries[shown[0]].get("node_noun", "node")
     own = [f"{name}: {changes_from_baseline(baseline, comparison.configs[name], noun)}." for name in shown[1:]]
-    return [*own, *(f"In {shown[0]} too. {line}" for line in changes_to_the_log(baseline))]
+    return [
+        *own,
+        *(
+            f"{shown[0]}, and those that do not say otherwise: {line[:1].lower()}{line[1:]}"
+            for line in changes_to_the_log(baseline)
+        ),
+    ]
 
 
 def _trust(comparison: Comparison) -> list[Part]:
@@ -165,7 +171,9 @@ def _one_sided(comparison: Comparison, variant: str) -> Iterator[tuple[str, ...]
 
 def _is_shown(metric: str) -> bool:
     # Only the baseline is meant to match the record, and the rest would run to pages; differences.csv has them.
-    hidden = metric.startswith(("fidelity.", "account_shares.", "resources.cores.")) or metric.endswith(".capacity")
+    hidden = metric.startswith(("fidelity.", "account_shares.", "resources.cores.")) or metric.endswith(
+        (".capacity", ".steady_utilization")
+    )
     return not hidden and ".stranded_by_" not in metric
 
 

@@ -49,24 +49,24 @@ def run_finding(summary: Mapping[str, Any]) -> list[str]:
 def bottleneck_sentence(summary: Mapping[str, Any]) -> str:
     """The fullest resource, of the machine and of its partitions. Empty for one partition of cores alone."""
     machine = summary.get("resources", {})
-    key = "steady_utilization" if is_distorted(summary) else "utilization"
+    key = "while_jobs_wait" if "while_jobs_wait" in machine.get("cores", {}) else "utilization"
     shares = {name: share for name in RESOURCE_NAMES if (share := machine.get(name, {}).get(key)) is not None}
-    sentences = []
+    when, sentences = " while jobs wait" * (key != "utilization"), []
     if len(shares) > 1:
-        fullest = max(shares, key=shares.__getitem__)
+        fullest = machine["bottleneck"]
         others = " and ".join(f"{shares[name]:.1%} of the {RESOURCE_NAMES[name]}" for name in shares if name != fullest)
         sentences.append(
-            f"The {'bottleneck' if summary['max_wait'] else 'fullest resource'} is the {RESOURCE_NAMES[fullest]}: "
-            f"{shares[fullest]:.1%} in use{' in that time' * (key != 'utilization')}, against {others}."
+            f"The {'bottleneck' if when else 'fullest resource'} is the {RESOURCE_NAMES[fullest]}: "
+            f"{shares[fullest]:.1%} in use{when}, against {others}."
         )
     partitions = machine.get("partitions", {})
     if len(partitions) > 1:
-        use = {name: part[part["bottleneck"]]["utilization"] for name, part in partitions.items()}
+        use = {name: part[part["bottleneck"]][key] for name, part in partitions.items()}
         name = max(use, key=use.__getitem__)
-        sentences.append(
-            f"{'Over the whole run the' if key != 'utilization' else 'The'} fullest partition is {name}, with "
-            f"{use[name]:.1%} of its {RESOURCE_NAMES[partitions[name]['bottleneck']]} in use."
-        )
+        resource = RESOURCE_NAMES[partitions[name]["bottleneck"]]
+        # The first sentence may have said just that.
+        if not sentences or use[name] > shares[machine["bottleneck"]] + _NOTABLE_SHARE:
+            sentences.append(f"The fullest partition is {name}, with {use[name]:.1%} of its {resource} in use{when}.")
     if (stranded := machine.get("gpus", {}).get("stranded", 0)) >= _NOTABLE_SHARE:
         lacking = "cores" if 2 * machine["gpus"]["stranded_by_cores"] >= stranded else "memory"
         sentences.append(f"{stranded:.1%} of the GPUs' time is stranded, mostly for lack of {lacking} on their nodes.")

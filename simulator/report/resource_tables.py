@@ -20,19 +20,24 @@ def resource_tables(summary: Mapping[str, Any], most: int) -> Iterator[Table]:
         columns["GPUs stranded"] = ("gpus", "stranded")
     parts = [("Whole machine", machine), *(list(partitions.items())[:most] if len(partitions) > 1 else ())]
     rows = [
-        (title, *(_share(part[name].get(key)) for name, key in columns.values()), RESOURCE_NAMES[part["bottleneck"]])
+        (title, *(_share(part[name].get(key)) for name, key in columns.values()), _fullest(part))
         for title, part in parts
     ]
-    if summary.get("steady_utilization") is not None and is_distorted(summary):
+    if is_distorted(summary):
         steady = (
             machine[name].get("steady_utilization") if key == "utilization" else None for name, key in columns.values()
         )
-        rows.insert(1, ("  without lead-in and tail", *map(_share, steady), ""))
+        rows.insert(1, ("Machine without lead-in and tail", *map(_share, steady), ""))
     note = "A stranded GPU is idle on a node that lacks the cores or memory for any GPU job. " * (
         "GPUs stranded" in columns
     )
     note += f"The first {most} of {len(partitions):,} partitions." * (len(partitions) > most)
-    yield Table("Resources in use", ("Partition", *columns, "Fullest"), rows, note=note.strip())
+    yield Table(
+        "Resources in use",
+        ("Partition", *columns, "Fullest while jobs wait" if "while_jobs_wait" in machine["cores"] else "Fullest"),
+        rows,
+        note=note.strip(),
+    )
     if types := machine["gpus"].get("types"):
         by_type = [(name, f"{one['capacity']:,}", _share(one["utilization"])) for name, one in types.items()]
         yield Table("GPUs by type", ("Type", "GPUs", "In use"), by_type[:most])
@@ -64,6 +69,11 @@ def share_tables(summary: Mapping[str, Any], most: int) -> Iterator[Table]:
         yield Table(
             "Accounts' shares of the core-time", ("Account", "Target", "Delivered", "Shortfall"), rows, note=note
         )
+
+
+def _fullest(part: Mapping[str, Any]) -> str:
+    use = part[part["bottleneck"]]
+    return f"{RESOURCE_NAMES[part['bottleneck']]}, {_share(use.get('while_jobs_wait', use['utilization']))}"
 
 
 def _share(value: float | None) -> str:

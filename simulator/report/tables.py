@@ -60,7 +60,7 @@ def _group_table(summary: Mapping[str, Any], kind: str, most: int) -> Table:
         for name, group in shown.items()
     ]
     header = (heading, "Jobs", "Of work", "Mean wait", "Median", "95% within", "Longest", "Slowdown")
-    return Table(f"Waits by {noun}", header, rows, note=note)
+    return Table(f"Waits by {noun}", header, rows, note=note, folded=kind == "user")
 
 
 def fidelity_tables(summary: Mapping[str, Any], most: int) -> list[Table]:

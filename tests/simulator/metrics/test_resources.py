@@ -30,10 +30,21 @@ def test_a_machine_whose_gpus_are_full_says_so():
     resources = result.summary["resources"]
     assert result.summary["utilization"] == resources["cores"]["utilization"] == 1 / 64
     assert (resources["gpus"]["utilization"], resources["memory"]["utilization"]) == (1, None)
-    assert "The bottleneck is the GPUs: 100.0% in use, against 1.6% of the cores." in run_finding(result.summary)
+    finding = run_finding(result.summary)
+    assert "The bottleneck is the GPUs: 100.0% in use while jobs wait, against 1.6% of the cores." in finding
     assert result.jobs["gpus"].tolist() == [8, 8]
     without = run(config, {"cluster.groups": [{"nodes": 1, "cores": 64}]}).summary
     assert any("GPU requests of 2 jobs were ignored" in warning for warning in without["warnings"])
+
+
+def test_the_bottleneck_is_what_is_full_while_jobs_wait():
+    workload = core_jobs(run=[10, 10, 1000], cores=[1, 1, 6], gpus=[2, 2, 0])
+    resources = simulate(workload, cluster={"shared": True, "groups": [{"nodes": 1, "cores": 8, "gpus": 2}]}).summary[
+        "resources"
+    ]
+    assert resources["gpus"]["utilization"] == 0.02
+    assert [resources[name]["while_jobs_wait"] for name in ("cores", "gpus")] == [7 / 8, 1]
+    assert resources["bottleneck"] == "gpus"
 
 
 def test_a_partition_counts_all_jobs_on_its_nodes():
