@@ -22,6 +22,7 @@ from simulator import (
 )
 from workloads import InputError
 
+_NEVER = "needs more power than the cap ever leaves"
 _ROUNDING = 1e-6
 _MAX_PLOTTED_STEPS = 1000
 
@@ -69,7 +70,7 @@ class PowerCap(Layer):
     def on_submit(self, job: JobView) -> None:
         self._needs[job.index] = need = self._most_watts(job)
         if self._floor + need > self._highest + _ROUNDING:
-            self._system.reject(job, "needs more power than the cap ever leaves")
+            self._system.reject(job, _NEVER)
         else:
             super().on_submit(job)
 
@@ -93,15 +94,7 @@ class PowerCap(Layer):
 
     def schedule(self, system: SystemView) -> None:
         if system.now >= self._next_cap:
-            before, (self._cap, self._next_cap) = self._cap, self._caps.at(system.now)
-            if self._cap > before and self._refused:
-                self._refused = False
-                system.planner.clear()  # so that a base which keeps its plans tries its jobs again
-            if (highest := self._caps.highest_from(system.now)) < self._highest:
-                self._highest = highest
-                for job in (*system.waiting, *system.held):
-                    if self._floor + self._need(job) > highest + _ROUNDING:
-                        system.reject(job, "needs more power than the cap ever leaves")
+            self._change_cap(system)
         self._first_refused, self._shadow_time, self._extra = None, inf, inf
         super().schedule(system)
         if self._woken_at < self._next_cap < inf and (system.waiting_count or system.held):
@@ -124,6 +117,20 @@ class PowerCap(Layer):
             "warnings": [warning] if share else [],
         }
         return {**super().summarize(schedule), "power_cap": section}
+
+    def _change_cap(self, system: SystemView) -> None:
+        before, (self._cap, self._next_cap) = self._cap, self._caps.at(system.now)
+        if (highest := self._caps.highest_from(system.now)) < self._highest:
+            self._highest = highest
+            for job in (*system.waiting, *system.held):
+                if self._floor + self._need(job) > highest + _ROUNDING:
+                    system.reject(job, _NEVER)
+        if self._cap > before and self._refused:
+            self._refused = False
+            # A base may skip its pass until its queue changes. The youngest job loses least by leaving it for a moment.
+            for job in system.waiting[-1:]:
+                system.hold(job, "power cap")
+                system.release(job)
 
     def _allows(self, job: JobView, limit: float) -> bool:
         need, now = self._need(job), self._system.now

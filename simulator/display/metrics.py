@@ -40,7 +40,8 @@ def format_value(value: object, unit: str = "", *, like: float | None = None) ->
     if unit in _SCALES:
         size, name = scale_of(value if like is None else like, unit)
         scaled = value / size
-        digits = 0 if name == "days" or abs(scaled) >= 1000 else 2 if size != 1 and 0 < abs(scaled) < 0.1 else 1
+        is_small = 0 < abs(scaled) < (0.1 if unit == "seconds" else 10) and size != 1
+        digits = 0 if name == "days" or abs(scaled) >= 1000 else 2 if is_small else 1
         return f"{scaled:,.{digits}f} {name}"
     whole = abs(value) >= 1000 or (value % 1 == 0 and unit != "ratio")
     number = f"{value:,.0f}" if whole else f"{value:.2g}" if 0 < abs(value) < 0.01 else f"{value:.2f}"

@@ -116,13 +116,22 @@ def _stranded_on_whole_nodes(schedule: Schedule, inside: Column) -> tuple[Column
 
 
 def _use_by_gpu_type(schedule: Schedule, held: Holdings | None, inside: Column, span: float) -> dict[str, Any]:
-    """A job's type is its node's only one, or else the one that it asked for. Where neither tells, the use is None."""
+    """The capacity and use of each type. The use is None if a recorded log does not tell which type some job got."""
     groups = schedule.cluster.groups
-    counts = sum(
-        (Counter({name: g.nodes * each for name, each in g.gpu_types.items()}) for g in groups), Counter[str]()
-    )
+    counts = Counter[str]()
+    for group in groups:
+        counts.update({name: group.nodes * each for name, each in group.gpu_types.items()})
     if not counts:
         return {}
+    counted = schedule.allocations.counted if held and schedule.allocations else {}
+    if held and all(f"gpu:{name}" in counted for name in counts):
+        # A job that takes a node whole holds all its GPUs, and uses a part of them.
+        taken = {name: counted[f"gpu:{name}"][held.source] for name in counts}
+        seconds = held.nodes * inside[held.row] * held.on_each_node("gpus") / np.maximum(1, sum(taken.values()))
+        return {
+            name: {"capacity": count, "utilization": share_or_zero(np.sum(taken[name] * seconds), count * span)}
+            for name, count in counts.items()
+        }
     if held:
         row, place, gpus = held.row, held.group, held.on_each_node("gpus") * held.nodes
     else:

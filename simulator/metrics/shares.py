@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from workloads.table import Column
 
 PERIODS = 24
 _STEPS_PER_PERIOD = 20
+_MAX_CELLS = 2_400_000  # accounts times steps, which bounds the memory
 _ROOT = "root"
 
 Associations = Sequence[Mapping[str, Any]]
@@ -36,7 +38,7 @@ def account_shares(
         return {}
     if "eligible" in schedule.columns:
         waiting_since = np.minimum(np.fmax(waiting_since, schedule["eligible"]), schedule["start"])
-    grid = (start, end, PERIODS * _STEPS_PER_PERIOD)
+    grid = (start, end, PERIODS * max(1, min(_STEPS_PER_PERIOD, _MAX_CELLS // (PERIODS * len(names)))))
     used = mean_levels(schedule["start"], schedule["end"], schedule.slots, grid, codes)
     wanted = mean_levels(waiting_since, schedule["start"], schedule.slots, grid, codes)
     active = np.flatnonzero((used + wanted).any(axis=1))
@@ -61,6 +63,8 @@ def account_shares(
 
 def target_shares(accounts: Collection[str], associations: Associations) -> list[float]:
     """Each account's part of the tree of shares, among these accounts alone. One that is not listed has one share."""
+    if not associations:
+        return [1 / len(accounts)] * len(accounts)
     given = {one["account"]: one for one in associations if not one.get("user")}
     of_users: Counter[str] = Counter()
     for one in associations:
@@ -86,6 +90,6 @@ def target_shares(accounts: Collection[str], associations: Associations) -> list
         totals[parent] += shares
         children[parent] += 1
     return [
-        float(np.prod([shares / totals[up] if totals[up] else 1 / children[up] for up, _, shares in links]))
+        prod(shares / totals[up] if totals[up] else 1 / children[up] for up, _, shares in links)
         for links in paths
     ]

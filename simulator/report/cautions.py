@@ -21,7 +21,7 @@ def merged_cautions(warnings: Sequence[str]) -> list[str]:
         group = alike.setdefault(_NUMBER.sub("#", _VARIANTS.sub("", caution)), [])
         group += [caution] * (caution not in group)
     return [
-        first + f" The like holds in {len(rest):,} more case{'s' * (len(rest) > 1)}." * bool(rest)
+        first + f" Likewise in {len(rest):,} more case{'s' * (len(rest) > 1)}." * bool(rest)
         for first, *rest in alike.values()
     ]
 

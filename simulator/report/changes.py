@@ -14,9 +14,9 @@ _MAX_KEYS = 6
 _MAX_VALUE = 80
 
 
-def changes_to_the_log(config: Config) -> list[str]:
+def changes_to_the_log(config: Config, opening: str = "In this run") -> list[str]:
     """A sentence for each transform of the jobs."""
-    return [f"In the jobs, {_transform(spec)}." for spec in config.get("workload", {}).get("transforms", ())]
+    return [f"{opening}, {_transform(spec)}." for spec in config.get("workload", {}).get("transforms", ())]
 
 
 def changes_from_baseline(baseline: Config, variant: Config, node_noun: str = "node") -> str:
@@ -32,9 +32,7 @@ def changes_from_baseline(baseline: Config, variant: Config, node_noun: str = "n
     keys = [key for key in after | before if before.get(key) != after.get(key)]
     if machines[0] != machines[1]:  # that says it, but for what the groups cost and draw
         keys = [key for key in keys if not key.startswith(("cluster.groups", "cluster.partitions")) or key in before]
-    phrases += [
-        f"{key.removesuffix('.name')} is {_shown(after, key)}, not {_shown(before, key)}" for key in keys[:_MAX_KEYS]
-    ]
+    phrases += [_change(key, before, after) for key in keys[:_MAX_KEYS]]
     phrases += [f"and {len(keys) - _MAX_KEYS:,} more settings"] * (len(keys) > _MAX_KEYS)
     return "; ".join(phrases) or "nothing"
 
@@ -68,8 +66,14 @@ def _leaves(value: object, key: str) -> Iterator[tuple[str, object]]:
         yield key, value
 
 
-def _shown(settings: Config, key: str) -> str:
-    return _text(settings[key]) if key in settings else "the default"
+def _change(key: str, before: Config, after: Config) -> str:
+    if key not in after:
+        return f"{key} is no longer set"
+    if key not in before:
+        return f"{key} is set to {_text(after[key])}"
+    if key.startswith("cluster.groups.") and key.endswith(".nodes"):
+        return f"the group {key[len('cluster.groups.') : -len('.nodes')]} has {after[key]:,} nodes, not {before[key]:,}"
+    return f"{'the policy' if key == 'policy.name' else key} is {_text(after[key])}, not {_text(before[key])}"
 
 
 def _text(value: object) -> str:

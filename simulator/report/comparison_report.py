@@ -54,7 +54,7 @@ def comparison_page(comparison: Comparison) -> Page:
             "Metrics": [
                 _overview(comparison, shown),
                 *decision_tables(comparison),
-                _bottlenecks(comparison, shown),
+                *_bottlenecks(comparison, shown),
                 *_differences(comparison, shown[1:]),
             ],
             "Who gains and who loses": [
@@ -104,13 +104,9 @@ def _chart(comparison: Comparison, shown: Sequence[str]) -> Plot:
 def _changes(comparison: Comparison, shown: Sequence[str]) -> list[str]:
     baseline, noun = comparison.configs[shown[0]], comparison.summaries[shown[0]].get("node_noun", "node")
     own = [f"{name}: {changes_from_baseline(baseline, comparison.configs[name], noun)}." for name in shown[1:]]
-    return [
-        *own,
-        *(
-            f"{shown[0]}, and those that do not say otherwise: {line[:1].lower()}{line[1:]}"
-            for line in changes_to_the_log(baseline)
-        ),
-    ]
+    transforms = [config.get("workload", {}).get("transforms") for config in comparison.configs.values()]
+    alike = all(one == transforms[0] for one in transforms)
+    return own + changes_to_the_log(baseline, "In every variant" if alike else f"In the baseline, {shown[0]}")
 
 
 def _trust(comparison: Comparison) -> list[Part]:
@@ -143,8 +139,9 @@ def _overview(comparison: Comparison, shown: Sequence[str]) -> Table:
     return Table("The variants", ("Variant", "Policy", "Machine", *map(catalog.label, metrics)), rows, 3, note.strip())
 
 
-def _bottlenecks(comparison: Comparison, shown: Sequence[str]) -> list[str]:
-    return [f"{name}: {text}" for name in shown if (text := bottleneck_sentence(comparison.summaries[name]))]
+def _bottlenecks(comparison: Comparison, shown: Sequence[str]) -> list[Table]:
+    rows = [(name, text) for name in shown if (text := bottleneck_sentence(comparison.summaries[name]))]
+    return [Table("What is full", ("Variant", "On the workload as it was given"), rows, 2)] if rows else []
 
 
 def _differences(comparison: Comparison, variants: Sequence[str]) -> Iterator[Table]:

@@ -41,7 +41,7 @@ def sweep_page(sweep: Sweep) -> Page:
         question=f"How do the waits depend on {varied}?",
         finding=sweep.finding,
         chart=chart,
-        changes=[*_swept_values(sweep), *changes_to_the_log(_without_swept_transforms(sweep))],
+        changes=[*_swept_values(sweep), *changes_to_the_log(_without_swept_transforms(sweep), "In every run")],
         warnings=[*(failures if len(sweep.failed) else ()), *sweep.warnings],
         sections={
             "How far to trust it": _trust(grid),

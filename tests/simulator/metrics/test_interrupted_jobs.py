@@ -42,6 +42,18 @@ def test_a_job_that_checkpoints_loses_nothing():
     assert (summary["preemptions"], summary["lost_work"]) == (1, 0)
 
 
+def test_a_suspended_job_is_not_in_the_queue():
+    summary = summary_of({30: "suspend", 50: "resume"})
+    assert (summary["preemptions"], summary["lost_work"], summary["utilization"]) == (1, 0, 1)
+    assert (summary["mean_suspended_time"], summary["mean_requeued_time"], summary["max_queue_length"]) == (10, 0, 0)
+    assert summary["mean_bounded_slowdown"] == pytest.approx((1.2 + 1) / 2)
+
+
+def test_a_preemption_also_loses_the_work_before_a_suspension():
+    summary = summary_of({30: "suspend", 50: "resume", 60: "preempt"})
+    assert (summary["preemptions"], summary["lost_work"]) == (2, 2 * (30 + 10))
+
+
 @pytest.mark.parametrize(("chain", "wait"), [(True, 0), (False, 100)])
 def test_a_chained_piece_waits_only_from_the_end_of_the_one_before(chain, wait):
     settings = {"workload.transforms": [{"split": {"length": 100, "chain": chain}}]}

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from simulator import Schedule, run, simulate
+from simulator import Schedule, load_result, run, simulate
 from simulator.metrics.summary import summarize
 from simulator.report.findings import run_finding
 from tests.support import jobs
@@ -77,6 +77,26 @@ def test_gpus_are_stranded_on_a_node_that_no_gpu_job_fits(cores, memory, lacking
     assert gpus["utilization"] == 0.2
 
 
+@pytest.mark.parametrize("mixed", [True, False])
+def test_gpus_are_counted_by_type(mixed):
+    kinds = [{"a100": 2, "v100": 2}] if mixed else [{"a100": 2}, {"v100": 2}]
+    cluster = {"shared": True, "groups": [{"nodes": 1, "cores": 8, "gpu_types": kind} for kind in kinds]}
+    # Job 2 names no type, and finds only a v100 free.
+    workload = core_jobs(run=[100, 40], cores=[1, 1], gpus=[2, 1], gpu_type=["a100", ""])
+    assert simulate(workload, cluster=cluster).summary["resources"]["gpus"]["types"] == {
+        "a100": {"capacity": 2, "utilization": 1},
+        "v100": {"capacity": 2, "utilization": 0.2},
+    }
+
+
+def test_a_job_that_takes_a_node_whole_uses_only_the_gpus_that_it_asked_for():
+    cluster = {"shared": True, "groups": [{"nodes": 1, "cores": 8, "gpu_types": {"a100": 2, "v100": 2}}]}
+    workload = core_jobs(run=[100], cores=[1], gpus=[1], gpu_type=["v100"], exclusive=[True])
+    gpus = simulate(workload, cluster=cluster).summary["resources"]["gpus"]
+    assert [gpus["types"][name]["utilization"] for name in ("a100", "v100")] == [0, 0.5]
+    assert gpus["stranded"] == 0.75
+
+
 def test_on_whole_nodes_the_gpus_that_a_job_leaves_are_stranded():
     cluster = {"groups": [{"nodes": 2, "cores": 8, "gpus": 4}]}
     assert simulate(jobs([0], [10], [1], gpus=[1]), cluster=cluster).summary["resources"]["gpus"]["stranded"] == 3 / 8
@@ -116,6 +136,16 @@ def test_sizes_go_by_cores_or_gpus_on_shared_nodes():
     summary = simulate(workload, cluster=SITE).summary
     assert list(summary["by_size"]) == ["1", "5-16", "1 GPU", "2 GPUs"]
     assert [summary["by_qos"]["b"]["jobs"], summary["by_account"]["y"]["jobs"]] == [2, 3]
+
+
+def test_a_pool_of_cores_is_never_called_nodes(schedsim):
+    with open("log.csv", "w") as log:  # noqa: PTH123
+        log.write("submit,run,cores,start\n0,100,8,0\n0,100,1,100\n0,9,7,100\n")
+    output = schedsim("run", "--trace", "log.csv", "--nodes", 8, "--out", "out").stdout
+    assert "on 8 cores" in output
+    assert "Those of 1 core waited longest" in output
+    assert "node" not in output.lower()
+    assert load_result("out").schedule.node_noun == "core"
 
 
 def test_the_utilization_without_a_tail_stands_beside_the_other():

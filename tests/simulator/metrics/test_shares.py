@@ -19,6 +19,13 @@ def test_an_account_that_submits_little_has_no_shortfall():
     assert summary["account_shares"]["b"]["shortfall"] == 0
 
 
+def test_targets_come_from_the_policy_s_tree_through_any_layer():
+    associations = [{"account": "a", "shares": 3}]
+    policy = {"name": "ceil", "base": {"name": "slurm", "associations": associations}}
+    summary = simulate(jobs([0, 0], [9, 9], [1, 1], account=["a", "b"]), policy, cluster={"nodes": 4}).summary
+    assert [summary["account_shares"][name]["target"] for name in "ab"] == [0.75, 0.25]
+
+
 @pytest.mark.parametrize(
     ("accounts", "targets"),
     [
