@@ -1,146 +1,119 @@
-"""Turns a site's Slurm files into a cluster, defaults for its jobs, and options of the `slurm` policy."""
+"""Writes what a site's Slurm files say into a config: its cluster, its transforms and its policy's options."""
 
-from collections.abc import Mapping
-from datetime import UTC, datetime
 from typing import Any
 
 from msgspec.structs import replace
 
-from simulator.cluster.machine import Cluster, NodeGroup, Partition, Reservation, resolve_cluster
+from simulator.cluster.machine import resolve_cluster
 from simulator.config.schema import Config
-from simulator.config.slurm.files import SlurmFiles
+from simulator.config.slurm.calendar import SiteCalendar
+from simulator.config.slurm.cluster import cluster_of
+from simulator.config.slurm.files import FILE_KEYS, SlurmFiles
+from simulator.config.slurm.policy import with_options
 from workloads import InputError, Workload
-from workloads.slurm.conf import SlurmConf, read_conf
-from workloads.slurm.dumps import read_associations, read_qos
-from workloads.slurm.job_defaults import job_transforms
-from workloads.slurm.machine import Machine, machine_of
+from workloads.slurm.changes import apply_changes
+from workloads.slurm.conf import read_conf
+from workloads.slurm.dumps import read_associations, read_qos, read_shares
+from workloads.slurm.ignored import ignored_settings, unenforced_limits, unused_settings
+from workloads.slurm.job_defaults import applied_defaults, job_transforms
+from workloads.slurm.job_limits import job_limits
+from workloads.slurm.machine import machine_of
 from workloads.slurm.policy_options import policy_options
-from workloads.slurm.reservations import Reserved, read_reservations
-from workloads.slurm.unmodelled import unmodelled
+from workloads.slurm.reservations import read_events, read_reservations
+from workloads.slurm.site import Site
 
-MAX_IDENTICAL_NODES_TO_PLACE = 256
-"""Choosing among thousands of like whole nodes makes a run a hundred times longer, and moves its waits little."""
+_CHOICES = ("too_long", "restart_cost", "not_allowed")
 
 
 def apply_slurm_files(config: Config, workload: Workload) -> tuple[Config, Workload, list[str]]:
-    """Return the config with its Slurm files written into it, the jobs, and what was assumed or is not modelled."""
+    """Return the config with its Slurm files written into it, the jobs, and what was assumed.
+
+    The new config names no file. Its `slurm.ignored` holds the settings that are not followed.
+    """
     files = config.slurm
-    conf = read_conf(files.conf) if files.conf else None
-    name = conf.settings.text("clustername") if conf else ""
-    associations = read_associations(files.assoc, name) if files.assoc else []
-    qos = read_qos(files.qos) if files.qos else []
-    hosts: list[str] = []
+    choices = {key: value for key in _CHOICES if (value := getattr(files, key)) != getattr(SlurmFiles(), key)}
+    if not any(getattr(files, key) for key in FILE_KEYS):
+        return _without_files(config, choices), workload, []
+    site = _read_site(files, workload)
     assumed: list[str] = []
-    if conf:
-        config, hosts, assumed = _with_conf(config, conf, workload)
-    if files.reservations and len(workload):
-        listed = read_reservations(files.reservations, name, config.workload.timezone)
-        reservations, notes = _reservations(listed, resolve_cluster(config.cluster, workload)[0], workload, hosts)
-        cluster = replace(config.cluster, reservations=config.cluster.reservations + reservations)
-        config, assumed = replace(config, cluster=cluster), assumed + notes
-    options, notes = policy_options(conf, associations, qos)
-    if policy := _with_options(config.policy, options):
-        config, assumed = replace(config, policy=policy), assumed + notes
-    elif conf or associations or qos:
-        assumed.append("Slurm's priorities, limits and timers are not used by this policy. Give --policy slurm.")
-    if settings := unmodelled(conf, associations, qos):
-        assumed.append(f"These Slurm settings affect scheduling and are not modelled: {'; '.join(settings)}.")
-    return replace(config, slurm=SlurmFiles()), workload, assumed
+    defaults: list[dict[str, Any]] = []
+    if site.conf:
+        machine = machine_of(site.conf, config.cluster.shared)
+        cluster, notes = cluster_of(config.cluster, machine, site.conf.path.name)
+        defaults = job_transforms(site.conf, machine, workload)
+        config, assumed = replace(config, cluster=cluster), machine.notes + notes
+    # The limits come last, so that they also hold for the jobs that the user's transforms make.
+    limits = [{"submit_limits": options | choices}] if (options := job_limits(site, workload)) else []
+    transforms = (*defaults, *config.workload.transforms, *limits)
+    config = replace(config, workload=replace(config.workload, transforms=transforms))
+    config, ignored = _with_policy(config, site, assumed)
+    if (files.reservations or files.events) and len(workload):
+        config = _with_calendar(config, site, workload, assumed, ignored)
+    if unenforced := unenforced_limits(site):
+        assumed.append(f"AccountingStorageEnforce lacks `limits`, so these do not apply: {', '.join(unenforced)}.")
+    unused = unused_settings(site, applied_defaults(defaults))
+    return replace(config, slurm=SlurmFiles(ignored=files.ignored | ignored, unused=unused)), workload, assumed
 
 
-def _with_conf(config: Config, conf: SlurmConf, workload: Workload) -> tuple[Config, list[str], list[str]]:
-    """Also returns the host names by node number, if the machine is just as the file has it."""
-    machine = machine_of(conf, config.cluster.shared)
-    cluster, assumed = _cluster(config.cluster, machine, conf)
-    transforms = (*job_transforms(conf, machine, workload), *config.workload.transforms)
-    as_in_file = cluster.scale == 1 and not (config.cluster.groups or config.cluster.nodes)
-    config = replace(config, cluster=cluster, workload=replace(config.workload, transforms=transforms))
-    return config, machine.hosts if as_in_file else [], machine.notes + assumed
-
-
-def _cluster(given: Cluster, machine: Machine, conf: SlurmConf) -> tuple[Cluster, list[str]]:
-    """What the user gave wins: `groups` replace the file's nodes, and a size resizes them if they are all alike."""
-    given = replace(given, shared=machine.shared)
-    if given.groups or not machine.groups:
-        why = "`cluster.groups` is given" if given.groups else "it defines none"
-        return given, [f"The nodes and partitions are not taken from {conf.path.name}, as {why}."]
-    groups, assumed = tuple(NodeGroup(**group) for group in machine.groups), []
-    if given.nodes or given.cores_per_node:
-        if len(groups) > 1:
-            raise InputError(
-                f"{conf.path} has {len(groups)} groups of nodes, so --nodes and --cores-per-node are ambiguous. "
-                "Resize them all with --set cluster.scale=1.2, or edit a copy of the file."
-            )
-        resized = replace(
-            groups[0], nodes=given.nodes or groups[0].nodes, cores=given.cores_per_node or groups[0].cores
+def _without_files(config: Config, choices: dict[str, Any]) -> Config:
+    """A result's config has the files written into it, where the choices for forbidden jobs can still reach them."""
+    if config.slurm.set:
+        raise InputError(
+            "slurm.set changes a site's Slurm files, and none is given. Give --slurm-conf and the rest, with the log: "
+            "a result's config.yaml no longer names them."
         )
-        assumed.append(
-            f"The machine is {resized.nodes:,} nodes of {resized.cores} cores, as given; "
-            f"{conf.path.name} has {groups[0].nodes:,} of {groups[0].cores}."
-        )
-        groups = (resized,)
-    partitions = given.partitions or tuple(Partition(**partition) for partition in machine.partitions)
-    cluster = replace(given, nodes=None, cores_per_node=None, groups=groups, partitions=partitions)
-    if given.placement is not None:
-        return cluster, assumed
-    if cluster.shared or len(groups) > 1 or len(machine.hosts) <= MAX_IDENTICAL_NODES_TO_PLACE:
-        return replace(cluster, placement="best_fit"), assumed
-    return cluster, [*assumed, "Like whole nodes are counted. For Slurm's choice, --set cluster.placement=best_fit."]
+    transforms = list(config.workload.transforms)
+    places = [place for place, one in enumerate(transforms) if isinstance(one, dict) and "submit_limits" in one]
+    if choices and not places:
+        raise InputError(f"slurm.{next(iter(choices))} needs a site's limits. Give --slurm-conf or --slurm-qos.")
+    for place in places:
+        transforms[place] = {"submit_limits": dict(transforms[place])["submit_limits"] | choices}  # type: ignore[arg-type]
+    slurm = SlurmFiles(ignored=config.slurm.ignored, unused=config.slurm.unused)
+    return replace(config, workload=replace(config.workload, transforms=tuple(transforms)), slurm=slurm)
 
 
-def _reservations(
-    listed: list[Reserved], cluster: Cluster, workload: Workload, hosts: list[str]
-) -> tuple[tuple[Reservation, ...], list[str]]:
-    if listed and not workload.dated:
-        raise InputError(f"{workload.name} has no dates, so Slurm's reservations cannot be placed in it.")
-    began = workload["recorded_start"]
-    first = workload["submit"].min()
-    last = max(workload["submit"].max(), (began + workload["run"])[began >= 0].max(initial=0))
-    numbers = {host: number for number, host in enumerate(hosts)}
-    reservations, unplaced = [], 0
-    for one in listed:
-        nodes = _reserved_nodes(one, cluster, numbers) if first < one.end > one.start < last else 0
-        if nodes != 0:
-            users = sorted(set(workload["user"][workload["reservation"] == one.name].tolist()))
-            start = datetime.fromtimestamp(one.start, UTC).isoformat()
-            reservations.append(Reservation(start, one.end - one.start, nodes=nodes, name=one.name, users=tuple(users)))
-            unplaced += isinstance(nodes, int)
-    notes = []
-    if left_out := len(listed) - len(reservations):
-        notes.append(f"{left_out:,} of {len(listed):,} reservations are left out: outside the log, or of no nodes.")
-    if unplaced:
-        notes.append(f"{unplaced:,} reservations are known only by size, and take the highest-numbered nodes.")
-    return tuple(reservations), notes
+def _read_site(files: SlurmFiles, workload: Workload) -> Site:
+    main = files.conf or files.nodes or files.partitions
+    conf = read_conf(main, files.nodes, files.partitions) if main else None
+    cluster = conf.settings.text("clustername") if conf else ""
+    associations = read_associations(files.assoc, cluster) if files.assoc else []
+    site = Site(conf, associations, read_qos(files.qos) if files.qos else [])
+    apply_changes(site, files.set, workload)
+    return site
 
 
-def _reserved_nodes(reserved: Reserved, cluster: Cluster, numbers: Mapping[str, int]) -> int | str | None:
-    """As `Reservation.nodes`, or 0 for none."""
-    known = sorted({numbers[host] for host in reserved.hosts if host in numbers})
-    if reserved.hosts and numbers:
-        count = len(known)
-    else:
-        count = len(reserved.hosts) or reserved.nodes or -(-reserved.cpus * cluster.node_count // cluster.core_count)
-    if count >= cluster.node_count:
-        return None
-    members = set(known)
-    firsts = [node for node in known if node - 1 not in members]
-    lasts = [node for node in known if node + 1 not in members]
-    return " ".join(f"{first}-{last}" for first, last in zip(firsts, lasts, strict=True)) or count
+def _with_policy(config: Config, site: Site, assumed: list[str]) -> tuple[Config, dict[str, str]]:
+    """Also returns the settings that are ignored under that policy."""
+    files, replaced = config.slurm, list[str]()
+    shares = read_shares(files.shares) if files.shares else []
+    options, notes = policy_options(site.conf, site.associations, site.qos, shares=shares)
+    policy = with_options(config.policy, options, replaced)
+    ignored = ignored_settings(site, with_policy=policy is not None)
+    if policy is None:
+        given = [key for key in ("conf", "assoc", "qos", "shares") if getattr(files, key)]
+        if given:
+            assumed.append("Slurm's priorities, limits and timers are not used by this policy. Give --policy slurm.")
+        return config, {f"--slurm-{key}": "its scheduling rules need --policy slurm" for key in given} | ignored
+    assumed += notes
+    if replaced:
+        assumed.append(f"These options of the policy are as given, and not as in the files: {', '.join(replaced)}.")
+    return replace(config, policy=policy), ignored
 
 
-def _with_options(policy: object, options: dict[str, Any]) -> dict[str, Any] | None:
-    """The policy with these options under those of `slurm`, also where that is a base. None for other policies."""
-    given = dict(policy) if isinstance(policy, Mapping) else {"name": policy}
-    if given.get("name") == "slurm":
-        return _merged({"name": "slurm"} | options, given)
-    base = _with_options(given["base"], options) if "base" in given else None
-    return base and given | {"base": base}
-
-
-def _merged(from_files: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
-    """Key by key, so that setting one weight keeps the others."""
-    merged = dict(from_files)
-    for key, value in given.items():
-        both_nest = isinstance(value, dict) and isinstance(merged.get(key), dict)
-        merged[key] = _merged(merged[key], value) if both_nest else value
-    return merged
+def _with_calendar(
+    config: Config, site: Site, workload: Workload, assumed: list[str], ignored: dict[str, str]
+) -> Config:
+    files, cluster, timezone = config.slurm, config.cluster, config.workload.timezone
+    calendar, name = (
+        SiteCalendar(resolve_cluster(cluster, workload)[0], workload, timezone),
+        site.settings.text("clustername"),
+    )
+    if files.reservations:
+        reservations = calendar.reservations(read_reservations(files.reservations, name, timezone))
+        cluster = replace(cluster, reservations=cluster.reservations + reservations)
+    if files.events:
+        outages = calendar.outages(read_events(files.events, name, timezone), site.requeues)
+        cluster = replace(cluster, outages=cluster.outages + outages)
+    assumed += calendar.notes
+    ignored |= calendar.ignored
+    return replace(config, cluster=cluster)

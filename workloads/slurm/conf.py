@@ -1,4 +1,4 @@
-"""Reads slurm.conf."""
+"""Reads slurm.conf, or what scontrol prints in its place."""
 
 import os
 import re
@@ -11,24 +11,16 @@ from workloads._common.hostlist import MAX_HOSTS
 from workloads.errors import InputError
 from workloads.readers.source import read_text
 from workloads.slurm.entries import Entries, Entry, parse_pairs
+from workloads.slurm.nodes import Node, node_of
+from workloads.slurm.scontrol import take_scontrol
 
 MAX_INCLUDES = 200
 
 _COMMENT = re.compile(r"(?<!\\)#.*")
 _INCLUDE = re.compile(r'include\s+"?([^"]+)"?', re.IGNORECASE)
-_GPUS = re.compile(r"gpu(?::[^:]+)*?(?::([0-9]{1,6}))?", re.IGNORECASE)
-_OUT_OF_SERVICE = {"down", "drain", "fail", "failing", "future"}
+_RECORDS = ("nodename", "partitionname", "nodeset", "downnodes")
 
-
-class Node(NamedTuple):
-    """What a node offers to jobs."""
-
-    cpus: int
-    memory: float | None
-    gpus: int
-    features: tuple[str, ...]
-    weight: int
-    in_service: bool
+_Path = str | os.PathLike[str]
 
 
 class Partition(NamedTuple):
@@ -41,47 +33,86 @@ class Partition(NamedTuple):
 
 @dataclass
 class SlurmConf:
-    """A parsed slurm.conf. `nodes` are by host name, in the order of the file."""
+    """A parsed slurm.conf. `nodes`, and the `node_lines` that describe them, are by host name."""
 
     path: Path
     settings: Entries = field(default_factory=Entries)
     nodes: dict[str, Node] = field(default_factory=dict)
+    node_lines: dict[str, Entries] = field(default_factory=dict)
+    node_sets: dict[str, frozenset[str]] = field(default_factory=dict)
     partitions: list[Partition] = field(default_factory=list)
     included: list[Path] = field(default_factory=list)
-    default_partition: Partition | None = None
+
+    @property
+    def default_partition(self) -> Partition | None:
+        return next((one for one in reversed(self.partitions) if one.settings.is_yes("default")), None)
+
+    def define_nodes(self, hosts: list[str], line: Entries) -> None:
+        """Add or replace these nodes."""
+        self.nodes.update(dict.fromkeys(hosts, node_of(line)))
+        self.node_lines.update(dict.fromkeys(hosts, line))
+
+    def hosts_in(self, listed: Entry | None) -> frozenset[str]:
+        """Return the nodes that a list of hosts and node sets, or ALL, names. Each must be defined."""
+        if listed is None or listed.text.upper() == "ALL":
+            return frozenset(self.nodes if listed else ())
+        hosts: set[str] = set()
+        for name in listed.hosts():
+            if name not in self.nodes and name not in self.node_sets:
+                raise listed.error(
+                    f"names {name}, which no NodeName line defines. Add that line, or `scontrol show node`."
+                )
+            hosts.update(self.node_sets.get(name, (name,)))
+        return frozenset(hosts)
 
 
-def read_conf(path: str | os.PathLike[str]) -> SlurmConf:
-    """Read a slurm.conf, with the files that it includes."""
+def read_conf(path: _Path, nodes: _Path | None = None, partitions: _Path | None = None) -> SlurmConf:
+    """Read a slurm.conf, with the files that it includes. Those in `nodes` and `partitions` replace its own."""
     conf = SlurmConf(Path(path))
-    records: dict[str, list[Entries]] = {"nodename": [], "partitionname": [], "nodeset": [], "downnodes": []}
-    for entries in _lines(conf.path, conf):
-        if (kind := entries[0].name.lower()) in records:
-            records[kind].append(Entries.of(entries))
-        else:
-            conf.settings.update(Entries.of(entries))
-    if not (records["nodename"] or conf.settings.keys() & {"clustername", "schedulertype", "prioritytype"}):
+    records = _read_records(conf.path, conf)
+    for kind, other in (("nodename", nodes), ("partitionname", partitions)):
+        if other is not None:
+            records[kind] = _read_records(Path(other), SlurmConf(Path(other)))[kind]
+            if not records[kind]:
+                entity = kind.removesuffix("name")
+                raise InputError(f"{other} describes no {entity}. Export it with `scontrol show {entity}`.")
+    is_conf = conf.settings.keys() & {"clustername", "schedulertype", "prioritytype"}
+    if not (records["nodename"] or records["partitionname"] or is_conf):
         raise InputError(f"{path} has neither ClusterName nor NodeName lines. Check that it is a slurm.conf.")
     for line in _with_defaults(records["nodename"], "nodename"):
-        _add_nodes(conf.nodes, line)
+        _add_nodes(conf, line)
     for line in records["downnodes"]:
-        for host in _known_hosts(line["downnodes"], conf.nodes, {}):
-            conf.nodes[host] = conf.nodes[host]._replace(in_service=False)
-    sets = {line["nodeset"].text: _node_set(line, conf.nodes) for line in records["nodeset"]}
+        for host in conf.hosts_in(line["downnodes"]) if line.text("state").lower() != "unknown" else ():
+            conf.define_nodes([host], Entries(conf.node_lines[host] | {"state": Entry("State", "DOWN", "")}))
+    for line in records["nodeset"]:
+        by_feature = {host for host, node in conf.nodes.items() if line.text("feature") in node.features}
+        conf.node_sets[line["nodeset"].text] = conf.hosts_in(line.find("nodes")) | by_feature
     for line in _with_defaults(records["partitionname"], "partitionname"):
         name = line["partitionname"]
         if any(partition.name == name.text for partition in conf.partitions):
             raise name.error("is defined twice. Remove one.")
-        conf.partitions.append(Partition(name.text, _known_hosts(line.find("nodes"), conf.nodes, sets), line))
-        if line.text("default").lower() == "yes":
-            conf.default_partition = conf.partitions[-1]
+        conf.partitions.append(Partition(name.text, conf.hosts_in(line.find("nodes")), line))
+    conf.partitions = conf.partitions or _partitions_of_nodes(conf)
     return conf
 
 
-def _lines(path: Path, conf: SlurmConf) -> Iterator[list[Entry]]:
+def _read_records(path: Path, conf: SlurmConf) -> dict[str, list[Entries]]:
+    """The lines of each kind in `_RECORDS`. All others go into `conf.settings`."""
+    records: dict[str, list[Entries]] = {kind: [] for kind in _RECORDS}
+    for entries in filter(None, _lines(path, conf)):
+        if (kind := next(iter(entries))) in records:
+            records[kind].append(entries)
+        else:
+            conf.settings.update(entries)
+    return records
+
+
+def _lines(path: Path, conf: SlurmConf) -> Iterator[Entries]:
     """The entries of each line, with comments removed and continued lines joined."""
+    lines = read_text(path).split("\n")
+    yield from take_scontrol(lines, path)
     begun: list[str] = []
-    for number, written in enumerate([*read_text(path).split("\n"), ""], 1):
+    for number, written in enumerate([*lines, ""], 1):
         text = _COMMENT.sub("", written).replace("\\#", "#").rstrip()
         if text.endswith("\\"):
             begun.append(text[:-1])
@@ -95,7 +126,7 @@ def _lines(path: Path, conf: SlurmConf) -> Iterator[list[Entry]]:
                     raise InputError(f"{place}: over {MAX_INCLUDES} files are included. Does one include itself?")
                 yield from _lines(other, conf) if other.stat().st_size else ()
         elif line:
-            yield parse_pairs(line, place)
+            yield Entries.of(parse_pairs(line, place))
 
 
 def _included_files(name: str, parent: Path, place: str) -> list[Path]:
@@ -121,51 +152,22 @@ def _with_defaults(lines: list[Entries], kind: str) -> Iterator[Entries]:
             yield Entries(defaults | line)
 
 
-def _add_nodes(nodes: dict[str, Node], line: Entries) -> None:
+def _add_nodes(conf: SlurmConf, line: Entries) -> None:
     names = line["nodename"]
-    node, hosts = _node(line), names.hosts()
-    if node.cpus < 1 or (node.memory is not None and node.memory <= 0):
-        raise names.error("has no CPUs or no memory left for jobs. Check CoreSpecCount and MemSpecLimit.")
-    if len(nodes) + len(hosts) > MAX_HOSTS:
+    hosts, seen = names.hosts(), set()
+    if len(conf.nodes) + len(hosts) > MAX_HOSTS:
         raise names.error(f"makes over {MAX_HOSTS:,} nodes, the limit. Check its ranges.")
     for host in hosts:
-        if host in nodes:
+        if host in conf.nodes or host in seen:
             raise names.error(f"defines {host} a second time. Remove one.")
-        nodes[host] = node
+        seen.add(host)
+    conf.define_nodes(hosts, line)
 
 
-def _node(line: Entries) -> Node:
-    def count(*names: str) -> int:
-        return line.count(*names, default=1, least=1)
-
-    sockets = count("boards") * count("socketsperboard") if "socketsperboard" in line else count("sockets")
-    cores, threads = sockets * count("corespersocket"), count("threadspercore")
-    cpus = line.count("cpus", "procs", default=cores * threads, least=1)
-    cpus -= line.count("corespeccount") * (threads if cpus == cores * threads else 1)
-    memory = float(count("realmemory") - line.count("memspeclimit")) if line.find("realmemory") else None
-    gpus = [_GPUS.fullmatch(item.partition("(")[0].strip()) for item in line.text("gres").split(",")]
-    features = {feature.strip() for feature in line.text("features", "feature").split(",")} - {""}
-    return Node(
-        cpus,
-        memory,
-        sum(int(match[1] or 1) for match in gpus if match),
-        tuple(sorted(features)),
-        line.count("weight", default=1),
-        line.text("state").lower() not in _OUT_OF_SERVICE,
-    )
-
-
-def _node_set(line: Entries, nodes: dict[str, Node]) -> frozenset[str]:
-    by_feature = {host for host, node in nodes.items() if line.text("feature") in node.features}
-    return _known_hosts(line.find("nodes"), nodes, {}) | by_feature
-
-
-def _known_hosts(listed: Entry | None, nodes: dict[str, Node], sets: dict[str, frozenset[str]]) -> frozenset[str]:
-    if listed is None or listed.text.upper() == "ALL":
-        return frozenset(nodes if listed else ())
-    hosts: set[str] = set()
-    for name in listed.hosts():
-        if name not in nodes and name not in sets:
-            raise listed.error(f"names {name}, which no NodeName line defines. Add that line.")
-        hosts.update(sets.get(name, (name,)))
-    return frozenset(hosts)
+def _partitions_of_nodes(conf: SlurmConf) -> list[Partition]:
+    """`scontrol show node` lists each node's partitions, though none of their settings."""
+    members: dict[str, list[str]] = {}
+    for host, line in conf.node_lines.items():
+        for name in filter(None, line.text("partitions").split(",")):
+            members.setdefault(name, []).append(host)
+    return [Partition(name, frozenset(hosts), Entries()) for name, hosts in members.items()]

@@ -15,6 +15,7 @@ from workloads.readers.slurm.values import slurm_seconds
 _PAIR = re.compile(r'([^\s=]+)\s*=(?:\s*"([^"]*)"|\s+(?![^\s=]+\s*=)(\S+)|(\S*))\s*')
 _SPACED_PAIR = re.compile(r"([^\s=]+)\s+=\s*(\S*)\s*")
 _NUMBER = re.compile(r"\+?(?:[0-9]{1,12}(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,2})?")
+_GROUPING = re.compile(r"(?<=\d)\s(?=\d{3}\b)")
 _NOT_SET = {"", "(null)", "n/a", "none"}
 _ENDLESS = {"unlimited", "infinite", "-1"}
 
@@ -33,8 +34,9 @@ class Entry(NamedTuple):
         return InputError(f"{self.place}: {str(self)[:80]} {problem}")
 
     def count(self, least: int = 0) -> int:
-        """The value as a whole number, which a spreadsheet may have saved as 30.0 or 3.0E+01."""
-        number = float(self.text) if _NUMBER.fullmatch(self.text) else math.nan
+        """The value as a whole number, which a spreadsheet may have saved as 30.0, 3.0E+01 or 30 000."""
+        text = _GROUPING.sub("", self.text)
+        number = float(text) if _NUMBER.fullmatch(text) else math.nan
         if not (least <= number < 1e10 and number.is_integer()):
             raise self.error(f"must be a whole number of at least {least}.")
         return int(number)

@@ -1,4 +1,4 @@
-"""What a slurm.conf's partitions do to their jobs, as transforms, so that a config can carry it."""
+"""What a slurm.conf's partitions give to their jobs, as transforms, so that a config can carry it."""
 
 import math
 from collections.abc import Iterator
@@ -10,26 +10,44 @@ from workloads.slurm.conf import Partition, SlurmConf
 from workloads.slurm.entries import Entries
 from workloads.slurm.machine import Machine, is_exclusive
 from workloads.table import Workload, factorize
+from workloads.transforms.defaults import leaves_cores_open
+
+DEFAULTS = {"defaulttime": "limit", "defcpupergpu": "cores_per_gpu", "defmempergpu": "memory_per_gpu"}
+DEFAULTS |= {"defmempercpu": "memory_per_core", "defmempernode": "memory_per_node"}
+"""The settings that act only on jobs whose limit, cores or memory the log lacks, with their options of `defaults`."""
 
 
 def job_transforms(conf: SlurmConf, machine: Machine, workload: Workload) -> list[dict[str, Any]]:
     """Return the transforms that apply the partitions' defaults, where they change some job of this workload."""
     by_name = {partition.name: partition for partition in conf.partitions}
     queues, codes = factorize(workload["queue"])
+    no_limit, no_memory = np.isnan(workload["limit"]), np.isnan(workload["memory"])
+    no_cores = leaves_cores_open(workload)
+    no_gpu_memory = (workload["gpus"] > 0) & (no_memory | np.isnan(workload["recorded_start"]))
     transforms: list[dict[str, Any]] = []
     for code, queue in enumerate(queues):
         partition = by_name.get(queue.partition(",")[0], conf.default_partition)
-        if partition is None:
-            continue
+        levels = [partition.settings, conf.settings] if partition else [conf.settings]
         jobs, where = codes == code, {"queue": queue}
-        if np.isnan(workload["limit"][jobs]).any():
+        defaults: dict[str, int] = {}
+        if partition and no_limit[jobs].any():
             transforms += _limits(partition, queue)
-        if machine.counts_memory and np.isnan(workload["memory"][jobs]).any():
-            memory = _default_memory(partition.settings) or _default_memory(conf.settings)
-            transforms += [{"defaults": memory | {"where": where}}] if memory else []
-        if machine.shared and is_exclusive(partition):
+        if no_cores[jobs].any():
+            defaults |= _first_set(levels, "defcpupergpu")
+        if machine.counts_memory and no_gpu_memory[jobs].any():
+            defaults |= _first_set(levels, "defmempergpu")
+        if machine.counts_memory and (defaults or no_memory[jobs].any()):
+            defaults |= _first_set(levels, "defmempercpu", "defmempernode")
+        if defaults:
+            transforms.append({"defaults": defaults | {"where": where}})
+        if partition and machine.shared and is_exclusive(partition):
             transforms.append({"assign": {"column": "exclusive", "value": True, "where": where}})
     return transforms
+
+
+def applied_defaults(transforms: list[dict[str, Any]]) -> set[str]:
+    """Return the settings behind these transforms."""
+    return {name for name, option in DEFAULTS.items() if any(option in one.get("defaults", ()) for one in transforms)}
 
 
 def _limits(partition: Partition, queue: str) -> Iterator[dict[str, Any]]:
@@ -41,8 +59,9 @@ def _limits(partition: Partition, queue: str) -> Iterator[dict[str, Any]]:
             yield {"defaults": {"limit": limit, "where": where}}
 
 
-def _default_memory(settings: Entries) -> dict[str, Any]:
-    for name, option in (("defmempercpu", "memory_per_core"), ("defmempernode", "memory_per_node")):
-        if settings.text(name).lower() != "unlimited" and (megabytes := settings.count(name)):
-            return {option: megabytes}
+def _first_set(levels: list[Entries], *names: str) -> dict[str, int]:
+    for settings in levels:
+        for name in names:
+            if (entry := settings.limit(name)) and entry.count():
+                return {DEFAULTS[name]: entry.count()}
     return {}

@@ -1,27 +1,37 @@
 """The machine that a slurm.conf describes, in the terms of a config's `cluster`."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterator
+from itertools import groupby
 from typing import Any, NamedTuple
 
+from workloads._common.hostlist import compress_hostlist, name_order
 from workloads.errors import InputError
-from workloads.slurm.conf import Node, Partition, SlurmConf
+from workloads.readers.slurm.values import parse_licenses
+from workloads.slurm.conf import Partition, SlurmConf
+from workloads.slurm.nodes import Node
+
+MAX_INTERLEAVED_GROUPS = 32
+"""Each group costs time and memory for every job, so beyond this like nodes are gathered, whatever their names."""
+
+_Kind = tuple[Node, tuple[str, ...]]  # a node's hardware, and its partitions
 
 
 class Machine(NamedTuple):
-    """Node groups and partitions as a config writes them. `hosts` are by node number."""
+    """Node groups and partitions as a config writes them, and what holds for them all."""
 
     groups: list[dict[str, Any]]
     partitions: list[dict[str, Any]]
-    hosts: list[str]
     shared: bool
     counts_memory: bool
     """Whether jobs that share a node also share out its memory."""
+    least_loaded: bool
+    licenses: dict[str, int]
     notes: list[str]
 
 
 def machine_of(conf: SlurmConf, shared: bool | None = None) -> Machine:
-    """Nodes that are alike and in the same partitions make a group. Groups of lower Weight come first.
+    """Group the nodes that are alike and in the same partitions, by Weight and then by name.
 
     `shared` overrides whether the file has jobs share nodes.
     """
@@ -33,15 +43,23 @@ def machine_of(conf: SlurmConf, shared: bool | None = None) -> Machine:
         if shared and not select:
             notes.append("slurm.conf has no SelectType, so jobs share nodes, as they do from Slurm 23.11 on.")
     parameters = conf.settings.text("selecttypeparameters").lower()
-    counts_memory = shared and ("memory" in parameters or not parameters)
     members = _members(conf)
-    hosts = [host for group in members.values() for host in group]
-    if conf.nodes and not hosts:
+    if conf.nodes and not members:
         raise InputError(f"{conf.path} has no node that is in service and in a partition. Check its State= and Nodes=.")
-    if left_out := len(conf.nodes) - len(hosts):
+    if left_out := len(conf.nodes) - sum(len(hosts) for _, hosts in members):
         notes.append(f"{left_out:,} nodes of {conf.path.name} are left out: they are down, or in no partition.")
-    groups = [_group(node, group, counts_memory or not shared) for (node, _), group in members.items()]
-    return Machine(groups, list(_partitions(conf, members)), hosts, shared, counts_memory, notes)
+    if out := sum(bool(re.search("DOWN|DRAIN|FAIL", line.text("state_now"))) for line in conf.node_lines.values()):
+        notes.append(f"{out:,} nodes that scontrol shows as down or drained are in service. Give --slurm-events.")
+    weighted = len({node.weight for (node, _), _ in members}) > 1
+    return Machine(
+        [_group(node, hosts, weighted) for (node, _), hosts in members],
+        [found for partition in conf.partitions if (found := _partition(conf, partition, members))["groups"]],
+        shared,
+        shared and ("memory" in parameters or not re.search("cpu|core|socket", parameters)),
+        "lln" in parameters,
+        dict(parse_licenses(conf.settings.text("licenses"))),
+        notes,
+    )
 
 
 def is_exclusive(partition: Partition) -> bool:
@@ -50,31 +68,44 @@ def is_exclusive(partition: Partition) -> bool:
     return text("oversubscribe", "shared").lower() == "exclusive" or text("exclusive").lower() == "node"
 
 
-def _members(conf: SlurmConf) -> dict[tuple[Node, tuple[str, ...]], list[str]]:
-    members = defaultdict(list)
-    for host, node in conf.nodes.items():
+def _members(conf: SlurmConf) -> list[tuple[_Kind, list[str]]]:
+    kinds: dict[str, _Kind] = {}
+    for host in sorted(conf.nodes, key=lambda host: (conf.nodes[host].weight, name_order(host))):
         partitions = tuple(partition.name for partition in conf.partitions if host in partition.hosts)
-        if node.in_service and (partitions or not conf.partitions):
-            members[node, partitions].append(host)
-    return dict(sorted(members.items(), key=lambda item: item[0][0].weight))
+        if conf.nodes[host].in_service and (partitions or not conf.partitions):
+            kinds[host] = conf.nodes[host], partitions
+    runs = [(kind, list(hosts)) for kind, hosts in groupby(kinds, kinds.__getitem__)]
+    gathered: dict[_Kind, list[str]] = defaultdict(list)
+    for kind, hosts in runs:
+        gathered[kind] += hosts
+    return runs if len(runs) <= MAX_INTERLEAVED_GROUPS else list(gathered.items())
 
 
-def _group(node: Node, hosts: list[str], with_memory: bool) -> dict[str, Any]:
-    return {
+def _group(node: Node, hosts: list[str], weighted: bool) -> dict[str, Any]:
+    group = {
         "name": _group_name(hosts),
         "nodes": len(hosts),
+        "hosts": compress_hostlist(hosts),
         "cores": node.cpus,
-        "memory": node.memory if with_memory else None,
-        "gpus": node.gpus or None,
-        "features": node.features or None,
+        "memory": node.memory,
+        "gpus": node.gpus,
+        "gpu_types": dict(node.gpu_types),
+        "gres": dict(node.gres),
+        "features": node.features,
     }
+    return {key: value for key, value in group.items() if value} | ({"weight": node.weight} if weighted else {})
 
 
 def _group_name(hosts: list[str]) -> str:
     return hosts[0] if len(hosts) == 1 else f"{hosts[0]}..{hosts[-1]}"
 
 
-def _partitions(conf: SlurmConf, members: dict[tuple[Node, tuple[str, ...]], list[str]]) -> Iterator[dict[str, Any]]:
-    for partition in conf.partitions:
-        if groups := tuple(_group_name(hosts) for (_, names), hosts in members.items() if partition.name in names):
-            yield {"name": partition.name, "groups": groups, "default": partition is conf.default_partition}
+def _partition(conf: SlurmConf, partition: Partition, members: list[tuple[_Kind, list[str]]]) -> dict[str, Any]:
+    settings = partition.settings
+    return {
+        "name": partition.name,
+        "groups": tuple(_group_name(hosts) for (_, names), hosts in members if partition.name in names),
+        "default": partition is conf.default_partition,
+        "least_loaded": settings.is_yes("lln"),
+        "exclusive_user": settings.is_yes("exclusiveuser") or settings.text("exclusive").lower() == "user",
+    }

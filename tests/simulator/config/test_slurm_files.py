@@ -79,7 +79,7 @@ def test_pairs(line, pairs):
 def test_nodes_take_the_defaults_before_them(tmp_path):
     (tmp_path / "slurm.conf").write_text(CONF)
     nodes = read_conf(tmp_path / "slurm.conf").nodes
-    assert nodes["g1"] == Node(4, 4000, 3, ("ib", "new"), 9, True)
+    assert nodes["g1"] == Node(4, 4000, 3, ("ib", "new"), 9, True, (("a100", 2), ("t4", 1)), (("mps", 100),))
     assert nodes["c1"] == Node(8, 4000, 0, (), 1, True)
     assert (nodes["login"].cpus, nodes["c5"].in_service) == (2, False)
 
@@ -127,16 +127,19 @@ def test_limits_that_the_site_does_not_enforce_are_left_out(scenario):
     assert policy["qos"] == {"gpu": {"priority": 7, "usage_factor": 0.5}}
 
 
-def test_what_is_not_modelled_is_listed(scenario):
-    listed = scenario(assoc=ASSOC, qos=QOS).assumed[-1].partition("not modelled: ")[2].rstrip(".").split("; ")
-    assert listed == [
-        "PreemptType=preempt/qos",
-        "batch_sched_delay=20",
-        "the nodes' Weight, beyond their order",
-        "NoReserve of QOS gpu",
-        "MaxTRESPU license/x of QOS gpu",
-        "GrpTRESMins of association lab",
-    ]
+def test_what_is_not_followed_is_named_also_by_a_rerun(scenario):
+    conf = CONF + "JobSubmitPlugins=lua\nNewKey=1\nKillWait=30\nSlurmdDebug=info\nPartitionName=x Nodes=c1 RootOnly=YES"
+    made = scenario(conf=conf, qos="Name|Priority|UsageThres\n" + "".join(f"q{n}|1|0.5\n" for n in range(5)))
+    ignored = made.config.slurm.ignored
+    assert ignored.items() >= {"JobSubmitPlugins": "lua", "NewKey": "1", "RootOnly of partition": "x: YES"}.items()
+    assert ignored["UsageThres of QOS"].startswith("q0: 0.5; q1: 0.5; q2: 0.5; and 2 more")
+    assert not ignored.keys() & {"KillWait", "SlurmdDebug", "PriorityWeightAge", "bf_continue", "bf_window"}
+    assert prepare(made.config, jobs([0], [10], [1])).config.slurm.ignored == ignored
+
+
+def test_a_default_that_no_job_takes_is_kept_apart(scenario):
+    assert "DefMemPerCPU" not in scenario().config.slurm.unused
+    assert scenario(workload=jobs([0], [10], [1], memory=[5])).config.slurm.unused["DefMemPerCPU"] == "500"
 
 
 def test_the_users_options_win_also_in_a_base(scenario):
@@ -149,6 +152,7 @@ def test_another_policy_gets_the_machine_alone(scenario):
     made = scenario(policy="easy")
     assert (made.config.policy, made.config.cluster.node_count) == ("easy", 5)
     assert any("--policy slurm" in line for line in made.assumed)
+    assert made.config.slurm.ignored.keys() >= {"--slurm-conf", "PriorityWeightAge", "bf_window"}
 
 
 def test_nodes_resizes_only_a_machine_of_like_nodes(scenario):
@@ -191,7 +195,7 @@ def dated(**columns):
     return Workload.from_columns({"submit": [NOON, NOON + 9000], "run": [9, 9], "nodes": [1, 1], **columns}, dated=True)
 
 
-def test_reservations_keep_their_nodes_and_admit_those_who_used_them(scenario):
+def test_reservations_keep_their_nodes_and_belong_to_the_jobs_that_name_them(scenario):
     text = """ReservationName=course StartTime=2024-01-01T13:00:00 EndTime=2024-01-01T14:00:00 Duration=01:00:00
        Nodes=c[1-2],g1 NodeCnt=3 Users=(null) Accounts=lab
 
@@ -201,7 +205,7 @@ def test_reservations_keep_their_nodes_and_admit_those_who_used_them(scenario):
     made = scenario(workload=dated(user=["ann", "bo"], reservation=["", "course"]), reservations=text)
     [reservation] = made.config.cluster.reservations
     assert (reservation.start, reservation.duration) == ("2024-01-01T13:00:00+00:00", 3600)
-    assert (reservation.nodes, reservation.users) == ("0-1 4-4", ("bo",))
+    assert (reservation.nodes, reservation.named) == ("c[1-2],g1", True)
     assert any(line.startswith("1 of 2 reservations are left out") for line in made.assumed)
 
 
@@ -288,7 +292,7 @@ def test_real_sites_files_load_and_run(shared, name, queue, nodes, cores):
     result = run({"workload": {"jobs": listed}, "slurm": {"conf": conf}, "policy": "slurm"})
     assert (result.schedule.cluster.node_count, result.schedule.cluster.core_count) == (nodes, cores)
     assert starts(result) == [0]
-    assert "TopologyPlugin=topology/tree" in result.summary["assumed"][-1]
+    assert result.summary["ignored_settings"]["TopologyPlugin"] == "topology/tree"
 
 
 def test_the_command_takes_all_four_files(schedsim):
