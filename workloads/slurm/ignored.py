@@ -80,6 +80,8 @@ class _Finder:
         for name in _LISTS:
             for entry in self._items_left(settings, name):
                 yield entry.name, entry.text or "on", ""
+        if self.saves_power and ":" in settings.text("suspendexcnodes"):
+            yield "SuspendExcNodes", settings.text("suspendexcnodes"), ""
         yield from _other_tres(settings, "priorityweighttres", "", "")
         if settings.text("accountingstoragetype").endswith("/none") and settings.count("priorityweightfairshare"):
             yield "AccountingStorageType", settings.text("accountingstoragetype"), ""

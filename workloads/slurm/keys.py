@@ -14,15 +14,16 @@ FOLLOWED = {
     "conf": _names("""
         ClusterName SelectType Licenses JobRequeue EnforcePartLimits AccountingStorageEnforce
         DefMemPerCPU DefMemPerNode DefMemPerGPU DefCpuPerGPU MaxMemPerCPU MaxMemPerNode
+        SuspendTime SuspendTimeout ResumeTimeout SuspendExcNodes SuspendExcParts
     """),
     "selecttypeparameters": _names("CR_CPU CR_CPU_Memory CR_Core CR_Core_Memory CR_LLN"),
     "node": _names("""
         NodeName CPUs Procs Boards Sockets SocketsPerBoard CoresPerSocket ThreadsPerCore RealMemory Gres Feature
-        Features Weight State CoreSpecCount CpuSpecList MemSpecLimit Partitions
+        Features Weight State CoreSpecCount CpuSpecList MemSpecLimit Partitions SuspendTime
     """),
     "partition": _names("""
         PartitionName Nodes Default DefaultTime MaxTime MaxNodes MinNodes LLN ExclusiveUser ReqResv
-        AllowAccounts DenyAccounts AllowQos DenyQos
+        AllowAccounts DenyAccounts AllowQos DenyQos SuspendTime SuspendTimeout ResumeTimeout
         DefMemPerCPU DefMemPerNode DefMemPerGPU DefCpuPerGPU MaxMemPerCPU MaxMemPerNode
     """),
     "qos": _names("Name MaxWall MaxTRES MaxTRESPerNode MaxTRESMins MinTRES"),
@@ -45,8 +46,8 @@ HARMLESS = {
         PlugStackConfig PrEpParameters PrEpPlugins PrivateData ProctrackType PrologEpilogTimeout PrologFlags
         PrologTimeout RebootProgram ReconfigFlags ResumeFailProgram ResumeProgram ResvEpilog ResvProlog ReturnToService
         RoutePlugin SallocDefaultCommand SbcastParameters SchedulerPort ScronParameters SLURM_CONF SLURM_VERSION
-        StateSaveLocation SwitchParameters SwitchType TCPTimeout TmpFS TrackWCKey TreeWidth UrlParserType UsePAM
-        VSizeFactor WaitTime X11Parameters
+        StateSaveLocation SuspendProgram SwitchParameters SwitchType TCPTimeout TmpFS TrackWCKey TreeWidth
+        UrlParserType UsePAM VSizeFactor WaitTime X11Parameters
     """),
     "schedulerparameters": _names("""
         bf_continue max_script_size max_submit_line_size kill_invalid_depend enable_user_top salloc_wait_nodes
@@ -71,9 +72,7 @@ HARMLESS_FAMILIES = re.compile(
 )
 """How the names of further harmless settings at the top of slurm.conf begin."""
 
-POWER_SAVING = _names("""
-    ResumeRate ResumeTimeout SuspendRate SuspendTimeout SuspendExcNodes SuspendExcParts SuspendExcStates SuspendProgram
-""")
+POWER_SAVING = _names("ResumeRate SuspendRate SuspendExcStates")
 """Harmless while no SuspendTime is set."""
 
 DEFAULTS = {
@@ -82,12 +81,12 @@ DEFAULTS = {
         setting.partition("=")
         for setting in """
         KillWait=30 MaxArraySize=1001 MaxJobCount=10000 MaxTasksPerNode=512 MaxBatchRequeue=5 SchedulerTimeSlice=30
-        FairShareDampeningFactor=1 SuspendTime=infinite|-1 TopologyPlugin=topology/none|topology/default|topology/flat
+        FairShareDampeningFactor=1 TopologyPlugin=topology/none|topology/default|topology/flat
         State=up AllowGroups=all AllocNodes=all MaxCPUsPerNode=unlimited MaxCPUsPerSocket=unlimited
         PreemptExemptTime=0|00:00:00|-1 GraceTime=0|00:00:00 PreemptMode=off|cluster UsageFactor=1|1.000000
         PriorityTier=1 PriorityJobFactor=1 Share=1 LimitFactor=-1|1|1.000000 SchedulerType=sched/backfill
         OverSubscribe=no|exclusive|force:1 Shared=no|exclusive|force:1 Exclusive=no|node|user
-        ResumeTimeout=global SuspendTimeout=global
+        ResumeRate=300 SuspendRate=60
         """.split()  # noqa: SIM905
     )
 }

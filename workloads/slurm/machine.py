@@ -10,11 +10,16 @@ from workloads.errors import InputError
 from workloads.readers.slurm.values import parse_licenses
 from workloads.slurm.conf import Partition, SlurmConf
 from workloads.slurm.nodes import Node
+from workloads.slurm.power_saving import Sleep, sleep_by_host
 
 MAX_INTERLEAVED_GROUPS = 32
 """Each group costs time and memory for every job, so beyond this like nodes are gathered, whatever their names."""
 
-_Kind = tuple[Node, tuple[str, ...]]  # a node's hardware, and its partitions
+
+class _Kind(NamedTuple):
+    node: Node
+    partitions: tuple[str, ...]
+    sleep: Sleep | None
 
 
 class Machine(NamedTuple):
@@ -50,9 +55,9 @@ def machine_of(conf: SlurmConf, shared: bool | None = None) -> Machine:
         notes.append(f"{left_out:,} nodes of {conf.path.name} are left out: they are down, or in no partition.")
     if out := sum(bool(re.search("DOWN|DRAIN|FAIL", line.text("state_now"))) for line in conf.node_lines.values()):
         notes.append(f"{out:,} nodes that scontrol shows as down or drained are in service. Give --slurm-events.")
-    weighted = len({node.weight for (node, _), _ in members}) > 1
+    weighted = len({kind.node.weight for kind, _ in members}) > 1
     return Machine(
-        [_group(node, hosts, weighted) for (node, _), hosts in members],
+        [_group(kind, hosts, weighted) for kind, hosts in members],
         [found for partition in conf.partitions if (found := _partition(conf, partition, members))["groups"]],
         shared,
         shared and ("memory" in parameters or not re.search("cpu|core|socket", parameters)),
@@ -70,10 +75,11 @@ def is_exclusive(partition: Partition) -> bool:
 
 def _members(conf: SlurmConf) -> list[tuple[_Kind, list[str]]]:
     kinds: dict[str, _Kind] = {}
+    sleeps = sleep_by_host(conf)
     for host in sorted(conf.nodes, key=lambda host: (conf.nodes[host].weight, name_order(host))):
         partitions = tuple(partition.name for partition in conf.partitions if host in partition.hosts)
         if conf.nodes[host].in_service and (partitions or not conf.partitions):
-            kinds[host] = conf.nodes[host], partitions
+            kinds[host] = _Kind(conf.nodes[host], partitions, sleeps.get(host))
     runs = [(kind, list(hosts)) for kind, hosts in groupby(kinds, kinds.__getitem__)]
     gathered: dict[_Kind, list[str]] = defaultdict(list)
     for kind, hosts in runs:
@@ -81,7 +87,8 @@ def _members(conf: SlurmConf) -> list[tuple[_Kind, list[str]]]:
     return runs if len(runs) <= MAX_INTERLEAVED_GROUPS else list(gathered.items())
 
 
-def _group(node: Node, hosts: list[str], weighted: bool) -> dict[str, Any]:
+def _group(kind: _Kind, hosts: list[str], weighted: bool) -> dict[str, Any]:
+    node = kind.node
     group = {
         "name": _group_name(hosts),
         "nodes": len(hosts),
@@ -92,6 +99,7 @@ def _group(node: Node, hosts: list[str], weighted: bool) -> dict[str, Any]:
         "gpu_types": dict(node.gpu_types),
         "gres": dict(node.gres),
         "features": node.features,
+        "power": kind.sleep and kind.sleep._asdict(),
     }
     return {key: value for key, value in group.items() if value} | ({"weight": node.weight} if weighted else {})
 
@@ -104,7 +112,7 @@ def _partition(conf: SlurmConf, partition: Partition, members: list[tuple[_Kind,
     settings = partition.settings
     return {
         "name": partition.name,
-        "groups": tuple(_group_name(hosts) for (_, names), hosts in members if partition.name in names),
+        "groups": tuple(_group_name(hosts) for kind, hosts in members if partition.name in kind.partitions),
         "default": partition is conf.default_partition,
         "least_loaded": settings.is_yes("lln"),
         "exclusive_user": settings.is_yes("exclusiveuser") or settings.text("exclusive").lower() == "user",

@@ -1,8 +1,11 @@
 """The cluster that a slurm.conf and the user's own settings make together."""
 
+from typing import Any
+
 from msgspec.structs import replace
 
 from simulator.cluster.machine import Cluster, NodeGroup, Partition
+from simulator.cluster.power import Power
 from workloads import InputError
 from workloads._common.hostlist import MAX_HOSTS, compress_hostlist, expand_hostlist
 from workloads.slurm.changes import resized_hosts
@@ -21,7 +24,9 @@ def cluster_of(given: Cluster, machine: Machine, file: str) -> tuple[Cluster, li
     if given.groups or not machine.groups:
         why = "`cluster.groups` is given" if given.groups else "it defines none"
         return given, [f"The nodes and partitions are not taken from {file}, as {why}."]
-    groups, assumed = tuple(NodeGroup(**group) for group in machine.groups), []
+    groups, assumed = tuple(_group(group, given.power or Power()) for group in machine.groups), []
+    if any(group.power and group.power.boot_time is not None for group in groups):
+        assumed.append("A node takes all of ResumeTimeout to boot. If it is quicker, --set cluster.power.boot_time.")
     if given.nodes or given.cores_per_node:
         resized = _resized(groups, given, file)
         assumed.append(
@@ -38,6 +43,12 @@ def cluster_of(given: Cluster, machine: Machine, file: str) -> tuple[Cluster, li
     if cluster.shared or len(groups) > 1 or machine.groups[0]["nodes"] <= MAX_IDENTICAL_NODES_TO_PLACE:
         return replace(cluster, placement="least_loaded" if machine.least_loaded else "best_fit"), assumed
     return cluster, [*assumed, "Like whole nodes are counted. For Slurm's choice, --set cluster.placement=best_fit."]
+
+
+def _group(options: dict[str, Any], given: Power) -> NodeGroup:
+    """A group's `power` would hide the cluster's, so it keeps only what the user left out."""
+    power = {key: value for key, value in options.get("power", {}).items() if getattr(given, key) is None}
+    return replace(NodeGroup(**options), power=Power(**power) if power else None)
 
 
 def _resized(groups: tuple[NodeGroup, ...], given: Cluster, file: str) -> NodeGroup:

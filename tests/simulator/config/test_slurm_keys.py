@@ -62,7 +62,7 @@ CHANGES = {
         node.c1.CPUs=4 node.c1.Procs=4 node.c1.Sockets=2 node.c1.SocketsPerBoard=2 node.c1.CoresPerSocket=4
         node.c1.ThreadsPerCore=2 node.c1.RealMemory=2000 node.c1.MemSpecLimit=14000 node.c1.CoreSpecCount=4
         node.c1.CpuSpecList=0-3 node.g1.Gres=gpu:v100:2 node.c1.Features=old node.c1.Feature=old node.c1.Weight=9
-        node.c1.State=DOWN
+        node.c1.State=DOWN SuspendTime=5 node.c1.SuspendTime=5 partition.cpu.SuspendTime=5
         partition.cpu.Nodes=c[1-4] partition.gpu.Default=YES partition.cpu.DefaultTime=9 partition.cpu.MaxTime=3
         partition.cpu.MaxNodes=1 partition.cpu.MinNodes=2 partition.cpu.LLN=YES partition.cpu.ExclusiveUser=YES
         partition.cpu.OverSubscribe=EXCLUSIVE partition.cpu.Shared=EXCLUSIVE partition.cpu.Exclusive=NODE
@@ -86,6 +86,10 @@ CHANGES = {
         user.ann.MaxTRESMins=cpu=8 user.ann.QOS=low user.ann.DefaultQOS=high
     """,
     "SelectTypeParameters=CR_Core": "SelectTypeParameters=CR_Core_Memory SelectTypeParameters=CR_CPU_Memory",
+    "SuspendTime=5": """
+        SuspendTimeout=300 ResumeTimeout=9 SuspendExcNodes=c[1-4] SuspendExcParts=cpu partition.cpu.SuspendTimeout=300
+        partition.cpu.ResumeTimeout=9
+    """,
     "node.c1.SocketsPerBoard=1": "node.c1.Boards=2",
     "qos.low.GrpJobs=1": f"AccountingStorageEnforce=qos {P}assoc_limit_stop=true",
     "qos.of_cpu.GrpJobs=2": "partition.cpu.QOS=of_cpu",
@@ -121,7 +125,7 @@ NOT_FOLLOWED = f"""
     FederationParameters=x JobSubmitPlugins=lua LicenseParameters=x MaxArraySize=0 MaxBatchRequeue=0 MaxJobCount=9
     MaxTasksPerNode=1 MCSPlugin=mcs/user NodeFeaturesPlugins=x PriorityParameters=x PrioritySiteFactorPlugin=x
     PriorityUsageResetPeriod=DAILY Prolog=/x PrologSlurmctld=/x RequeueExit=1 RequeueExitHold=1 ResvOverRun=5
-    SchedulerTimeSlice=9 TopologyPlugin=topology/tree TopologyParam=Dragonfly SuspendTime=60 AKeyOfALaterSlurm=1
+    SchedulerTimeSlice=9 TopologyPlugin=topology/tree TopologyParam=Dragonfly AKeyOfALaterSlurm=1
     PriorityFlags.CALCULATE_RUNNING=true PriorityFlags.INCR_ONLY=true PriorityWeightTRES.BB/lua=9
     SelectTypeParameters.CR_Socket=true SelectTypeParameters.CR_Pack_Nodes=true
     SelectTypeParameters.CR_ONE_TASK_PER_CORE=true SelectTypeParameters.LL_SHARED_GRES=true

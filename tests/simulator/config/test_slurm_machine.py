@@ -116,6 +116,15 @@ def test_how_nodes_are_chosen_and_shared(made):
     )
 
 
+def test_idle_nodes_are_powered_down_after_their_own_time(made):
+    conf = "SuspendTime=100\nResumeTimeout=400\nSuspendExcNodes=n4\nNodeName=n1 SuspendTime=7\nNodeName=n[2-4]\n"
+    conf += "PartitionName=a Nodes=ALL Default=YES\nPartitionName=b Nodes=n[1-2] SuspendTime=50 SuspendTimeout=9"
+    groups = made(conf=conf).config.cluster.groups
+    times = [one.power and (one.power.sleep_after, one.power.shutdown_time, one.power.boot_time) for one in groups]
+    assert times == [(7, 9, 400), (50, 9, 400), (100, 30, 400), None]
+    assert made({"cluster.power.boot_time": 20}, conf=conf).config.cluster.groups[0].power.boot_time is None
+
+
 def test_defaults_per_gpu_go_to_jobs_that_asked_for_no_cores(made):
     conf = "DefMemPerCPU=100\nNodeName=n1 CPUs=32 RealMemory=9000 Gres=gpu:4\n"
     conf += "PartitionName=p Nodes=n1 Default=YES DefCpuPerGPU=4 DefMemPerGPU=1000"
