@@ -1,4 +1,4 @@
-"""Replays the recorded Slurm runs under the policy `slurm`, at five phases of its timers, and prints a table.
+"""Replays the recorded Slurm runs under the policy `slurm`, at five phases of its timers, and prints two tables.
 
 Usage: python -m benchmarks.slurm_fidelity [KEY=VALUE]...
 """
@@ -9,9 +9,9 @@ from statistics import mean
 
 from simulator import run
 from simulator.config.loading import parse_setting
+from simulator.studies.validate.recorded import PHASES, REPLAYS, recorded_waits, replayed_waits
 
 RECORDINGS = Path(__file__).resolve().parent.parent / "tests" / "data" / "slurm"
-PHASES = (0.0, 0.2, 0.4, 0.6, 0.8)
 
 
 def replay(folder: Path, phase: float, settings: dict[str, object]) -> dict[str, float]:
@@ -28,8 +28,21 @@ def replay(folder: Path, phase: float, settings: dict[str, object]) -> dict[str,
     return run(config, settings).summary["fidelity"]
 
 
-def main() -> None:
-    settings = dict(map(parse_setting, sys.argv[1:]))
+def print_campus(settings: dict[str, object]) -> None:
+    """Each cell has the controller's figure, then the mean over the phases."""
+    print("| Log | Files | All jobs | Normal and high jobs | Their spread over the phases | Preemptions |")
+    print("|---|---|---|---|---|---|")
+    for case in REPLAYS:
+        real, phases = recorded_waits(case.files), list(replayed_waits(case, settings))
+        overall, protected, preemptions = zip(*phases, strict=True)
+        print(
+            f"| {case.log} | {case.files} | {real.overall:.1f} → {mean(overall):.1f} s "
+            f"| {real.normal_and_high:.1f} → {mean(protected):.1f} s | {min(protected):.1f} to {max(protected):.1f} s "
+            f"| {real.preemptions} → {mean(preemptions):.0f} |"
+        )
+
+
+def print_short_runs(settings: dict[str, object]) -> None:
     print("| Run | Recorded mean wait | Replayed | Error | Spread over the phases | Median start error |")
     print("|---|---|---|---|---|---|")
     for name in ("backfill", "reservation-flex", "multifactor"):
@@ -42,4 +55,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    given = dict(map(parse_setting, sys.argv[1:]))
+    print_campus(given)
+    print()
+    print_short_runs(given)

@@ -13,9 +13,7 @@ class Accounts:
 
     def __init__(self, associations: Sequence[Association]) -> None:
         self._given = {(one.account, one.user): one for one in associations}
-        self.users = [key for key in self._given if key[1]]
-        """(account, user) of each given user."""
-        for account, user in self.users:
+        for account, user in self._given:
             self.path(account, user)
 
     def path(self, account: str, user: str) -> list[Association]:

@@ -1,111 +1,121 @@
-"""Limits on what the running jobs of a user, an account or a QOS may hold."""
+"""Counts what running jobs hold against their limits, and finds the limit that holds a job back."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from __future__ import annotations
 
-from msgspec.structs import asdict
+from collections.abc import Mapping
 
-from policies.slurm.accounts import Accounts
-from policies.slurm.options import Limit, Partition, Qos
-from simulator import JobView, RunView
-
-_UNITS = {"jobs": "running job", "nodes": "node", "cores": "core", "memory": "megabyte", "gpus": "GPU"}
-
-
-class _Tally(NamedTuple):
-    """One resource that some group of jobs holds."""
-
-    whose: str
-    resource: str
-    maximum: float
-
-
-class _Rules(NamedTuple):
-    enforced: list[_Tally]
-    counted: list[_Tally]
-    """Also those that another limit overrides for this job: they still bind others."""
+from policies.slurm.records import Attempt, Owner, Record, Tally
 
 
 class Limits:
-    """As in Slurm, the partition's QOS overrides the job's, and both override the associations' limits of that kind."""
+    """Limits on minutes are counted in seconds, and move at each recalculation, as in Slurm."""
 
-    def __init__(
-        self, per_user: Limit, partitions: Mapping[str, Partition], qos: Mapping[str, Qos], accounts: Accounts
-    ) -> None:
-        self._per_user = per_user
-        self._partitions = partitions
-        self._qos = qos
-        self._accounts = accounts
-        self._rules_of_kind: dict[tuple[str, ...], _Rules] = {}
-        self._rules: dict[int, _Rules] = {}  # by job index, for the jobs that have any
-        self._held: Counter[_Tally] = Counter()
-        self._running: dict[int, dict[str, float]] = {}
+    def __init__(self, budgets: list[Tally]) -> None:
+        self._budgets = budgets
+        self._timed: dict[Attempt, None] = {}
+        self.exhausted: list[Record] = []
+        """Records that a spent limit holds back, whose usage never decays."""
 
-    def add(self, job: JobView, partition: str) -> str | None:
-        """Take on a job; or return the limit that it is over by itself."""
-        kind = (job.user, job.account, job.qos, partition)
-        rules = self._rules_of_kind.get(kind)
-        if rules is None:
-            rules = self._rules_of_kind[kind] = self._find_rules(job, partition)
-        if not rules.counted:
-            return None
-        need = _amounts(job, job.nodes, job.cores)
-        for tally in rules.enforced:
-            if need[tally.resource] > tally.maximum:
-                return _describe(tally)
-        self._rules[job.index] = rules
+    def over_by_itself(self, owner: Owner, amounts: Mapping[str, float], limit: float) -> Tally | None:
+        """The limit that a job would pass even if it ran alone."""
+        tally: Tally
+        for tally in owner.limits.enforced:
+            if _need(tally, owner, amounts, limit) > tally.maximum:
+                return tally
         return None
 
-    def reached(self, job: JobView) -> str | None:
-        """The limit that the job would pass if it started now."""
-        rules = self._rules.get(job.index)
-        if rules is None:
-            return None
-        need = _amounts(job, job.nodes, job.cores)
-        return next((_describe(t) for t in rules.enforced if self._held[t] + need[t.resource] > t.maximum), None)
+    def reached(self, record: Record) -> bool:
+        """Whether the job would pass a limit if it started now, which is then its `blocker`. See also `crowded`."""
+        tally: Tally | None = record.blocker
+        if tally is not None and tally.decays and tally.held + record.blocker_need > tally.maximum:
+            return True
+        for tally in record.owner.limits.enforced:
+            need = _need(tally, record.owner, record.amounts, record.limit)
+            if need > 0 and tally.held + need > tally.maximum and tally.nodes is None:
+                record.blocker, record.blocker_need = tally, need
+                if not tally.decays and tally.used + need > tally.maximum:
+                    self.exhausted.append(record)
+                return True
+        record.blocker = None
+        return False
 
-    def start(self, run: RunView) -> None:
-        if rules := self._rules.get(run.job.index):
-            amounts = self._running[run.job.index] = _amounts(run.job, run.nodes, run.cores)
-            self._held.update({tally: amounts[tally.resource] for tally in rules.counted})
+    def hold(self, attempt: Attempt, now: float) -> None:
+        """Count a job that starts."""
+        tally: Tally
+        attempt.held = []
+        for tally in attempt.owner.limits.counted:
+            held = 0.0
+            if tally.nodes is not None:
+                _count_nodes(tally, attempt, 1)
+            elif tally.counts_remaining or tally.usage is None:
+                held = _need(tally, attempt.owner, attempt.amounts, max(0.0, attempt.run.limit_end - now))
+            tally.held += held
+            attempt.held.append(held)
+            if tally.counts_remaining or tally.usage is not None:
+                self._timed[attempt] = None
 
-    def end(self, job: JobView) -> None:
-        if amounts := self._running.pop(job.index, None):
-            self._held.subtract({tally: amounts[tally.resource] for tally in self._rules.pop(job.index).counted})
+    def release(self, attempt: Attempt) -> None:
+        """Stop counting a job that has ended."""
+        tally: Tally
+        for place, tally in enumerate(attempt.owner.limits.counted):
+            tally.held -= attempt.held[place]
+            if tally.nodes is not None:
+                _count_nodes(tally, attempt, -1)
+        self._timed.pop(attempt, None)
 
-    def _find_rules(self, job: JobView, partition: str) -> _Rules:
-        rules = _Rules([], [])
-        overridden: set[tuple[str, str]] = set()
-        for scope, whose, limit, overrides in self._limits(job, partition):
-            for resource, maximum in asdict(limit).items():
-                if maximum is None:
-                    continue
-                rules.counted.append(_Tally(whose, resource, maximum))
-                if (scope, resource) not in overridden:
-                    rules.enforced.append(rules.counted[-1])
-                if overrides:
-                    overridden.add((scope, resource))
-        return rules
+    def charge(self, attempt: Attempt, sign: float, now: float, recalculated: float) -> None:
+        """Begin (1) or end (−1) a job's use of the limits on past minutes."""
+        tally: Tally
+        for tally in attempt.owner.limits.counted:
+            if tally.usage is not None:
+                rate: float = attempt.amounts.get(tally.resource, 0.0)
+                tally.usage.charge(sign * rate * attempt.owner.usage_factor, now, recalculated)
 
-    def _limits(self, job: JobView, partition: str) -> Iterator[tuple[str, str, Limit, bool]]:
-        """(scope, whose, limit, whether it overrides later ones of that scope), in order of precedence."""
-        yield "everywhere", f"user {job.user}", self._per_user, False
-        for name in dict.fromkeys((self._partitions.get(partition, Partition()).qos, job.qos)):
-            if qos := self._qos.get(name):
-                yield "total", f"QOS {name}", qos.total, True
-                yield "user", f"user {job.user} in QOS {name}", qos.per_user, True
-                yield "account", f"account {job.account} in QOS {name}", qos.per_account, True
-        user = f"user {job.user} in account {job.account}"
-        for one in self._accounts.path(job.account, job.user):
-            yield "total", user if one.user else f"account {one.account}", one.total, False
-            yield "user", user, one.per_user, True
+    def vary(self) -> bool:
+        """Whether a limit may lift or fall due as time passes."""
+        return len(self._timed) > 0 or len(self._budgets) > 0
+
+    def may_kill(self) -> bool:
+        """Whether a running job may yet be stopped by a limit on past minutes."""
+        return len(self._timed) > 0 and len(self._budgets) > 0
+
+    def recalculate(self, time: float) -> list[Attempt]:
+        """Bring the limits on minutes up to this time. Return the running jobs whose minutes are used up."""
+        tally: Tally
+        attempt: Attempt
+        for tally in self._budgets:
+            assert tally.usage is not None
+            used = tally.usage.at(time) // 1
+            tally.held, tally.used = tally.held + used - tally.used, used
+        spent = []
+        for attempt in self._timed:
+            if attempt.is_suspended:
+                continue
+            remaining: float = max(0.0, attempt.run.limit_end - max(time, attempt.run.start))
+            for place, tally in enumerate(attempt.owner.limits.counted):
+                if tally.counts_remaining:
+                    held = _need(tally, attempt.owner, attempt.amounts, remaining)
+                    tally.held += held - attempt.held[place]
+                    attempt.held[place] = held
+            for tally in attempt.owner.limits.enforced:
+                is_spent = tally.usage is not None and not tally.counts_remaining and tally.used >= tally.maximum
+                if is_spent and attempt.amounts.get(tally.resource):
+                    spent.append(attempt)
+                    break
+        return spent
 
 
-def _amounts(job: JobView, nodes: int, cores: int) -> dict[str, float]:
-    memory = round(job.memory) if job.memory > 0 else 0
-    return {"jobs": 1, "nodes": nodes, "cores": cores, "memory": memory, "gpus": job.gpus}
+def _need(tally: Tally, owner: Owner, amounts: Mapping[str, float], seconds: float) -> float:
+    """What a job takes of a limit. It is a whole number, so that sums are exact."""
+    amount: float = amounts.get(tally.resource, 0.0)
+    if tally.counts_remaining:
+        return (amount // 1 * owner.usage_factor * seconds) // 1
+    return amount // 1 if tally.usage is None else min(amount, 1.0)
 
 
-def _describe(tally: _Tally) -> str:
-    return f"{tally.whose} may have {tally.maximum:,.0f} {_UNITS[tally.resource]}" + "s" * (tally.maximum != 1)
+def _count_nodes(tally: Tally, attempt: Attempt, change: int) -> None:
+    assert tally.nodes is not None
+    for node in attempt.run.node_ids.tolist():  # type: ignore[union-attr]
+        if jobs := tally.nodes.pop(node, 0) + change:
+            tally.nodes[node] = jobs
+    tally.held = len(tally.nodes)

@@ -1,257 +1,213 @@
-"""Slurm's two schedulers: the main pass in strict priority order, and periodic backfill."""
+"""Takes in the engine's events for the parts of the policy: which jobs enter the queue, and from when they age."""
 
-from bisect import bisect_left, insort
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
-from math import floor, inf
+from collections.abc import Mapping
+from math import inf
+from typing import Any
+
+from msgspec.structs import replace
 
 from policies.queueing.intake import QueuePolicy
-from policies.slurm.accounts import Accounts
-from policies.slurm.fair_tree import FairTree
+from policies.slurm.controller import Controller
 from policies.slurm.limits import Limits
-from policies.slurm.lookahead import Lookahead
-from policies.slurm.options import Association, Limit
-from policies.slurm.partitions import Partitions
-from policies.slurm.priority import Formula, PriorityQueue
-from policies.slurm.timer import Timer
-from policies.units import MINUTE
-from simulator import Block, JobState, JobView, SystemView
+from policies.slurm.node_limits import crowded
+from policies.slurm.options import Site
+from policies.slurm.owners import Owners
+from policies.slurm.passes import Passes
+from policies.slurm.places import Places
+from policies.slurm.preemption import Preemptor
+from policies.slurm.queue import Queue
+from policies.slurm.ranking import Ranking
+from policies.slurm.records import Owner, Record
+from policies.slurm.rulebook import describe
+from policies.slurm.running import Running
+from policies.slurm.tres import Tres
+from simulator import JobState, JobView, Metric, RunView, Schedule, SystemView
 
-
-@dataclass(frozen=True)
-class Passes:
-    """How often the passes run, and how far they look."""
-
-    main_timer: Timer
-    default_queue_depth: int
-    backfill_timer: Timer | None
-    bf_window: float
-    bf_resolution: float
-    bf_max_job_test: int
-    bf_max_job_user: float
-    bf_max_job_part: float
-    grants_gap: bool
-
-
-@dataclass
-class _TimedPass:
-    """A pass that started nothing will start nothing again until a job comes or goes, or one of these times."""
-
-    timer: Timer
-    run: Callable[[SystemView, list[JobView]], float]
-    valid_until: float = -inf
-    order: list[JobView] = field(default_factory=list)
-    order_until: float = -inf
+_DEFERRED = Metric("over_submit_limit", "", "Jobs that waited for a limit on submitted jobs")
 
 
 class Scheduler(QueuePolicy):
     """Schedules jobs that are already eligible."""
 
+    applies_throttles = True
     skips_idle_passes = True
 
-    def __init__(self, passes: Passes, formula: Formula, associations: Sequence[Association], per_user: Limit) -> None:
-        self._passes = passes
-        self._formula = formula
-        self._accounts = Accounts(associations)
-        self._per_user = per_user
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self.uses_nodes = site.preemption.by is not None
 
     def begin(self, system: SystemView) -> None:
-        formula, passes, cluster = self._formula, self._passes, system.cluster
         super().begin(system)
-        self._partitions = Partitions(cluster)
-        self._queue = PriorityQueue(formula, FairTree(self._accounts), cluster)
-        self._limits = Limits(self._per_user, formula.partitions, formula.qos, self._accounts)
-        self._claims: list[int] = []  # of the queued jobs, rising
+        self._began: float | None = None
+        self._waiting: Mapping[int, Record] = {}
+        self._submitted, self._accruing = Places(), Places()
+        self._has_places = self._jobs_changed = False
         self._refused: list[tuple[JobView, str]] = []
-        self._timed = [_TimedPass(passes.main_timer, self._main_pass)]
-        if passes.backfill_timer:
-            self._timed.append(_TimedPass(passes.backfill_timer, self._backfill_pass))
-        self._has_blocks = bool(cluster.reservations or cluster.outages)
-        self._blocks: list[Block] = []
-        self._jobs_changed = False
-        self._starts = 0
-        self._alarms: set[float] = set()
+        self._deferred = 0
 
     def has(self, job: JobView) -> bool:
-        return job in self._queue
-
-    def dequeue(self, job: JobView) -> None:
-        self._queue.remove(job)
-        del self._claims[bisect_left(self._claims, job.claim)]
-        self._eventful = True
+        return job.index in self._waiting or job.index in self._submitted.waiting
 
     def enqueue(self, job: JobView) -> None:
-        partition = self._partitions.name(job)
-        if limit := self._limits.add(job, partition):
-            self._refused.append((job, limit))
-            return
-        self._queue.add(job, partition, self._system.now)
-        insort(self._claims, job.claim)
+        if self._began is None:
+            self._set_up()
+        owners = self._owners.of(job)
+        if owners[0].counts_tres or len(owners) > 1:
+            owners = self._possible(job, owners)
+        if owners and (not owners[0].submit_limits.counted or self._submit(job, owners[0])):
+            self._add(job, owners)
+
+    def dequeue(self, job: JobView) -> None:
+        if job.index in self._waiting:
+            self._queue.withdraw(job)
+        self._submitted.leave(job)
+        self._accruing.leave(job)
         self._jobs_changed = True
+
+    def on_start(self, run: RunView) -> None:
+        if self._began is None:
+            self._set_up()
+        job, record = run.job, self._passes.starting
+        if record is None or record.tasks[0] is not job:
+            self._note_other_start(run)
+            return
+        self._queue.remove(job)
+        self._running.start(run, record, record.owner)
+        if self._has_places:
+            self._accruing.leave(job)
 
     def on_end(self, job: JobView) -> None:
-        self._queue.end(job, self._system.now)
-        self._limits.end(job)
         self._jobs_changed = True
+        if self._running.end(job) and self._has_places:
+            self._submitted.leave(job)
 
     def schedule(self, system: SystemView) -> None:
-        now = system.now
-        self._alarms.discard(now)
-        while self._refused:
-            job, limit = self._refused.pop()
-            if system.state(job) is JobState.WAITING:
-                system.reject(job, f"over a limit by itself: {limit}")
-        jobs_changed, self._jobs_changed = self._jobs_changed, False
-        if self._machine_changed(system) or jobs_changed:
-            self._forget_passes()
-        if not self._might_start(system):
+        if self._began is None:
             return
-        if jobs_changed:
-            order = self._queue.ranked(now)
-            if len(order) <= self._passes.default_queue_depth:
-                self._run(self._timed[0], system, order)
-            else:
-                self._main_pass(system, order, self._passes.default_queue_depth)
-        for timed in self._timed:
-            if timed.timer.last(now) == now:
-                self._run_if_needed(timed, system)
-        if self._might_start(system):
-            self._set_alarm(system)
+        while True:
+            if self._has_places:
+                self._give_places()
+            if self._refused:
+                self._reject_refused()
+            jobs_changed, self._jobs_changed = self._jobs_changed, False
+            self._controller.schedule(system.now, jobs_changed)
+            if self._limits.exhausted:
+                self._refuse_exhausted()
+            if self._preemptor.suspended and self._preemptor.resume():
+                self._jobs_changed = True
+            elif not self._refused and not self._accruing.freed:
+                return
 
     def plan(self, system: SystemView) -> None:
         """Books the first job, and only as many more as decide whether some job could start now."""
-        lookahead = Lookahead(system, self._passes.bf_window)
-        order = self._queue.ranked(system.now)
-        tested = list(self._tested(order))
-        if not tested:
-            return
-        system.planner.book(tested[0], whole_nodes=True)  # the main pass protects it, however far off its start is
-        for job in tested[1:]:
-            if lookahead.admits(job, job.limit):
-                lookahead.book(job, job.limit)
-            else:
-                lookahead.leave_waiting(job, job.limit)
-        # Asking about the remaining jobs books what is in their way.
-        was_tested = set(tested)
-        for job in order:
-            if job not in was_tested and not self._limits.reached(job):
-                lookahead.admits(job, job.limit)
-        for job in system.held:
-            if job.min_limit >= 0:  # a layer around this one may fit it into a gap
-                lookahead.admits(job, min(job.min_limit, job.limit))
+        if self._began is not None:
+            self._passes.plan(self._ranking.ranked(system.now), system.now)
 
     def explain(self, job: JobView, system: SystemView) -> str | None:
-        return self._limits.reached(job)
+        if rules := self._submitted.waiting.get(job.index):
+            return describe(self._submitted.full(rules) or rules.enforced[0])
+        if (record := self._waiting.get(job.index)) is None:
+            return None
+        if record.eligible > system.now:
+            return "requeue delay"
+        if record.array is not None and record.array.running >= record.array.throttle:
+            return f"array {job.array} may run {job.throttle} at once"
+        limits = [one.blocker if self._limits.reached(one) else crowded(one) for one in record.siblings or [record]]
+        return describe(limits[0]) if limits[0] and all(limits) else None
 
-    def _machine_changed(self, system: SystemView) -> bool:
-        if self._has_blocks and (blocks := system.reservations) != self._blocks:
-            self._blocks = blocks
+    def summarize(self, schedule: Schedule) -> Mapping[str, Mapping[str, Any]]:
+        return {"slurm": {_DEFERRED: self._deferred}} if self._deferred else {}
+
+    def _set_up(self) -> None:
+        """Done at the first job, which is when the given usage holds."""
+        site, system = self._site, self._system
+        self._began = system.now
+        self._preemptor = preemptor = Preemptor(site, system)
+        self._owners = owners = Owners(site, system.cluster, preemptor, system.now)
+        self._tres = tres = Tres(site, system.cluster)
+        self._ranking = ranking = Ranking(site, system.cluster, owners.fair_share, tres)
+        self._queue = queue = Queue(system, ranking, tres, owners.partitions.reservations)
+        self._waiting = queue.records
+        self._limits = limits = Limits(owners.rulebook.budgets)
+        self._running = running = Running(site, system, queue, limits, tres, preemptor)
+        self._passes = passes = Passes(site, system, owners.partitions, limits, preemptor)
+        self._controller = Controller(
+            site, system, owners.partitions, queue, ranking, limits, running, passes, self.skips_idle_passes
+        )
+        self._accrues_always = "accrue_always" in site.priority_flags
+
+    def _possible(self, job: JobView, owners: list[Owner]) -> list[Owner]:
+        """Those in whose partitions the job could ever start. If limits leave none, it is refused."""
+        if len(owners) > 1:
+            could_hold = self._owners.partitions.could_hold
+            owners = [
+                one for one in owners if could_hold(replace(job, queue=one.partition.name), self._system)
+            ] or owners[:1]
+        over = [self._limits.over_by_itself(one, self._tres.requested(job, one.partition), job.limit) for one in owners]
+        if over[0] and all(over):
+            self._refused.append((job, f"over a limit by itself: {describe(over[0])}"))
+        return [owner for owner, tally in zip(owners, over, strict=True) if tally is None]
+
+    def _submit(self, job: JobView, owner: Owner) -> bool:
+        """Whether the limits on submitted jobs let it in now."""
+        rules, self._has_places = owner.submit_limits, True
+        full = self._submitted.full(rules)
+        if job.attempt > 1:
+            self._submitted.take(job, rules)
             return True
-        return system.cluster.load_threshold is not None
+        if full and (self._site.over_submit_limit == "reject" or any(not one.maximum for one in rules.enforced)):
+            self._refused.append((job, f"over a limit on submitted jobs: {describe(full)}"))
+            return False
+        admitted = self._submitted.ask(job, rules)
+        self._deferred += not admitted
+        return admitted
 
-    def _might_start(self, system: SystemView) -> bool:
-        return bool(self._claims) and (self._claims[0] <= system.planner.free or not self.skips_idle_passes)
+    def _add(self, job: JobView, owners: list[Owner]) -> None:
+        submit, eligible = job.submit, self._system.now
+        if job.attempt > 1:
+            if job.index in self._preemptor.requeued:
+                self._preemptor.requeued.remove(job.index)
+                submit, eligible = eligible, eligible + self._site.preemption.requeue_delay + 1
+        elif eligible == self._began:  # a run that begins in mid-log finds jobs that have waited already
+            eligible = job.eligible if submit <= job.eligible <= eligible else min(submit, eligible)
+        accrues_from = submit if self._accrues_always else eligible
+        if owners[0].accrue_limits.counted:
+            self._has_places = True
+            if not self._accruing.ask(job, owners[0].accrue_limits):
+                accrues_from = inf
+        self._queue.add(job, owners, submit, eligible, accrues_from)
+        self._jobs_changed = True
 
-    def _forget_passes(self) -> None:
-        for timed in self._timed:
-            timed.valid_until = -inf
-
-    def _run_if_needed(self, timed: _TimedPass, system: SystemView) -> None:
-        if not self._might_start(system):
+    def _note_other_start(self, run: RunView) -> None:
+        """The job has resumed, was started by a layer, or was already running when the run began."""
+        job = run.job
+        if job.index in self._preemptor.suspended:
+            self._running.resume(run)
             return
-        order = self._queue.ranked(system.now)
-        if system.now >= timed.valid_until or order != timed.order:
-            self._run(timed, system, order)
-        else:
-            timed.order_until = self._queue.next_change(system.now)
+        # What a layer fits into gaps is neither charged nor limited.
+        fills_gap = run.extra or (job.min_limit >= 0 and run.start == self._system.now and not self.has(job))
+        super().on_start(run)
+        if not fills_gap:
+            self._running.start(run, None, self._owners.of(job)[0])
 
-    def _run(self, timed: _TimedPass, system: SystemView, order: list[JobView]) -> None:
-        starts = self._starts
-        valid_until = timed.run(system, order)
-        if self._starts == starts and self.skips_idle_passes:
-            timed.valid_until, timed.order, timed.order_until = valid_until, order, self._queue.next_change(system.now)
+    def _give_places(self) -> None:
+        for job in self._submitted.admit() if self._submitted.freed else ():
+            self._add(job, self._possible(job, self._owners.of(job)))
+        for job in self._accruing.admit() if self._accruing.freed else ():
+            self._queue.start_accruing(job, self._system.now)
+            self._jobs_changed = True
 
-    def _set_alarm(self, system: SystemView) -> None:
-        now, alarm = system.now, inf
-        for timed in self._timed:
-            due = min(timed.valid_until, timed.order_until)
-            alarm = min(alarm, timed.timer.first_from(due) if due > now else timed.timer.after(now))
-        if alarm < inf and alarm not in self._alarms:
-            self._alarms.add(alarm)
-            system.wake_at(alarm)
+    def _refuse_exhausted(self) -> None:
+        """Jobs whose minutes are spent for good would wait for ever."""
+        exhausted = dict.fromkeys(self._limits.exhausted)
+        self._limits.exhausted.clear()
+        for record in exhausted:
+            if record.blocker and all(one in exhausted for one in record.siblings or ()):
+                self._refused += [(job, f"no minutes are left: {describe(record.blocker)}") for job in record.tasks]
 
-    def _main_pass(self, system: SystemView, order: list[JobView], depth: float = inf) -> float:
-        """Start jobs in order, until one in each partition must wait. Return how long this result stays valid."""
-        partitions, lookahead = self._partitions, Lookahead(system)
-        valid_until, stopped, tried = inf, 0, 0
-        for job in order:
-            groups = partitions.groups(job)
-            if not groups & ~stopped or job not in self._queue or self._limits.reached(job):
-                continue
-            if tried == depth:
-                break
-            tried += 1
-            if lookahead.admits(job, job.limit):
-                self._start(system, job, job.limit, "main")
-                continue
-            # A job that waits for a reservation to pass, and not for other jobs, holds up no one.
-            reserved_from = partitions.reserved_from(job, self._blocks, system.now) if self._blocks else inf
-            if reserved_from == system.now:
-                continue
-            valid_until = min(valid_until, reserved_from)
-            stopped |= groups
-            if stopped == partitions.all_groups:
-                break
-            lookahead.leave_waiting(job, job.limit)
-        return min(valid_until, lookahead.valid_until)
-
-    def _backfill_pass(self, system: SystemView, order: list[JobView]) -> float:
-        """Start each job that delays none before it. Return how long this result stays valid."""
-        lookahead = Lookahead(system, self._passes.bf_window, self._passes.bf_resolution)
-        for job in self._tested(order):
-            least = job.min_limit if job.min_limit < job.limit else job.limit
-            if not lookahead.admits(job, least):
-                lookahead.leave_waiting(job, least)
-                continue
-            self._start(system, job, least if least == job.limit else self._grant(system, job), "backfill")
-            if not self._might_start(system):
-                break
-        return lookahead.valid_until
-
-    def _tested(self, order: list[JobView]) -> Iterator[JobView]:
-        """The jobs that backfill looks at. Limits are checked as each comes up, so earlier starts count."""
-        passes, tested = self._passes, 0
-        has_quotas = min(passes.bf_max_job_user, passes.bf_max_job_part) < inf
-        users: Counter[str] = Counter()
-        queues: Counter[str] = Counter()
-        for job in order:
-            if job not in self._queue or self._limits.reached(job):
-                continue
-            if has_quotas:
-                if users[job.user] >= passes.bf_max_job_user or queues[job.queue] >= passes.bf_max_job_part:
-                    continue
-                users[job.user] += 1
-                queues[job.queue] += 1
-            yield job
-            tested += 1
-            if tested == passes.bf_max_job_test:
-                return
-
-    def _grant(self, system: SystemView, job: JobView) -> float:
-        """The time that a job with a minimum gets: up to its nodes' next planned use, in whole minutes."""
-        if not self._passes.grants_gap:
-            return job.min_limit
-        if system.planner.fits(job):
-            return job.limit
-        gap = MINUTE * floor((system.planner.room(job) - system.now) / MINUTE)
-        return gap if job.min_limit < gap < job.limit and system.planner.fits(job, gap) else job.min_limit
-
-    def _start(self, system: SystemView, job: JobView, limit: float, reason: str) -> None:
-        self.starting = job
-        run = system.start(job, limit=limit, reason=reason)
-        self._queue.start(run)
-        self._limits.start(run)
-        del self._claims[bisect_left(self._claims, job.claim)]
-        self._starts += 1
-        self._forget_passes()
+    def _reject_refused(self) -> None:
+        while self._refused:
+            refused, self._refused = self._refused, []
+            for job, reason in refused:
+                if self._system.state(job) is JobState.WAITING:
+                    self._system.reject(job, reason)

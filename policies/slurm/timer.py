@@ -1,6 +1,6 @@
 """A periodic timer, as arithmetic: no event is needed to know when it fires."""
 
-from math import floor, inf
+from math import inf
 
 
 class Timer:
@@ -24,8 +24,8 @@ class Timer:
             return inf
         return time if self.last(time) == time else self.after(time)
 
-    def _count(self, time: float) -> int:
-        count = floor((time - self._offset) / self._period)
+    def _count(self, time: float) -> float:
+        count = (time - self._offset) // self._period
         # The division may round either way, and a firing must be known again by its own time.
         if count * self._period + self._offset > time:
             return count - 1

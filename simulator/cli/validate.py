@@ -21,7 +21,7 @@ from simulator.studies.validate.run import KINDS, validate
 )
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON document, and write files only with --out.")
 def command(only: tuple[str, ...], seed: int, out: Path | None, as_json: bool) -> None:
-    """Check the simulator against worked examples and theory. It takes about a minute, and exits 1 on a failure."""
+    """Check the simulator against worked examples, theory and a real Slurm. It exits 1 on a failure."""
     with progress_bar("Validating") as progress:
         document = validate(only or KINDS, seed, progress)
     if out is None and not as_json and not only:  # a part must not replace the whole table

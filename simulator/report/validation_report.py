@@ -10,6 +10,7 @@ Table = tuple[str, Sequence[str], list[Sequence[str]]]
 _TITLES = {
     "exact": "Exact results",
     "statistical": "Statistical agreement (delays are in mean run times)",
+    "recorded": "A real Slurm controller (waits are in seconds, over five phases of its timers)",
 }
 
 

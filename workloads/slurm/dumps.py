@@ -1,4 +1,4 @@
-"""Reads sacctmgr's tables of associations and QOS."""
+"""Reads sacctmgr's tables of associations and QOS, and sshare's."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from workloads.errors import InputError
 from workloads.readers.delimited import read_rows
 from workloads.readers.slurm.cells import TRES, parse_tres
+from workloads.readers.source import read_text
 from workloads.slurm.entries import Entries, Entry
 
 PathLike = str | os.PathLike[str]
@@ -25,6 +26,23 @@ def read_qos(path: PathLike) -> list[Entries]:
     return read_table(path, ("name", "priority"), "qos")
 
 
+def read_shares(path: PathLike) -> list[Entries]:
+    """The rows of `sshare -a -P`. An account's row gains its ParentName, which sshare shows by indenting."""
+    rows = read_table(path, ("account", "rawusage"), "", "sshare -a -P")
+    lines = read_text(path).split("\n")
+    above: list[tuple[int, Entry]] = []
+    for row in rows:
+        if not row.text("user"):
+            line = lines[int(row["account"].place.rpartition(" ")[2]) - 1]
+            indent = re.search(rf"( *){re.escape(row['account'].text)}", line)
+            depth = len(indent[1]) if indent else 0
+            above = [one for one in above if one[0] < depth]
+            if above:
+                row["parentname"] = above[-1][1]
+            above.append((depth, row["account"]))
+    return rows
+
+
 def resources(entry: Entry | None) -> dict[str, float]:
     """The cores, nodes, memory and gpus that a TRES list names."""
     if entry is None:
@@ -36,13 +54,14 @@ def resources(entry: Entry | None) -> dict[str, float]:
     return {name: amount for name, amount in amounts.items() if not math.isnan(amount)}
 
 
-def read_table(path: PathLike, needed: Sequence[str], entity: str) -> list[Entries]:
-    """The rows of `sacctmgr -P show ENTITY`, which must have the `needed` columns."""
+def read_table(path: PathLike, needed: Sequence[str], entity: str, command: str = "") -> list[Entries]:
+    """The rows of `sacctmgr -P show ENTITY`, or of another command, which must have the `needed` columns."""
     header, rows = read_rows(path)
     names = [re.sub(r"\W", "", name) for name in header]
     for name in needed:
         if name not in map(str.lower, names):
-            raise InputError(f"{path} has no column {name.title()}. Export it with `sacctmgr -P show {entity}`.")
+            command = command or f"sacctmgr -P show {entity}"
+            raise InputError(f"{path} has no column {name.title()}. Export it with `{command}`.")
     return [
         Entries.of(Entry(name, cell, f"{path}, line {number}") for name, cell in zip(names, cells, strict=True))
         for number, cells in rows

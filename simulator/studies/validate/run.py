@@ -14,10 +14,11 @@ from simulator.analyses.wait_bound.model import bound_rank
 from simulator.core.engine import Progress
 from simulator.studies.validate.published import STUDIES, Published
 from simulator.studies.validate.queues import LOADS, QUEUES, Queue, simulated_delay
+from simulator.studies.validate.recorded import REPLAYS, campus_cases
 from simulator.studies.validate.worked import WORKED
 from workloads._common.seeds import random_stream
 
-KINDS = ("exact", "statistical", "published")
+KINDS = ("exact", "statistical", "recorded", "published")
 FALSE_ALARM = 0.001
 """The chance, shared among all the statistical checks, that a sound simulator fails one."""
 CONFIDENCE = 1 - FALSE_ALARM / (len(QUEUES) * len(LOADS) + 3)  # 3 for the full node's two and the wait bound's one
@@ -57,6 +58,8 @@ def _steps(seed: int) -> Iterator[tuple[str, str, Callable[[], Iterable[Case | P
             yield "statistical", f"{queue.name} at load {load}", partial(_queue_check, queue, load, seed)
     yield "statistical", "Full node", partial(full_node_cases, seed=seed, confidence=CONFIDENCE)
     yield "statistical", "Wait bound", partial(_wait_bound_cases, seed)
+    for replay in REPLAYS:
+        yield "recorded", replay.name, partial(campus_cases, replay)
     for name, study in STUDIES.items():
         yield "published", name, partial(study, seed)
 

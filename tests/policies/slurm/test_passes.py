@@ -4,20 +4,13 @@ import numpy as np
 import pytest
 
 from policies.slurm import Slurm
-from policies.slurm.lookahead import Lookahead
 from policies.slurm.options import Limit
 from policies.slurm.scheduler import Scheduler
 from policies.slurm.timer import Timer
-from simulator import Layer, simulate
-from simulator.config.plugins import make_policy
+from simulator import simulate
+from tests.policies.slurm.support import FOUR, Watching, replay
 from tests.support import jobs, starts
 from workloads import InputError
-
-FOUR = {"nodes": 4}
-
-
-def replay(workload, cluster=FOUR, **options):
-    return simulate(workload, {"name": "slurm", **options}, cluster=cluster)
 
 
 def with_a_hole(limit=60, **columns):
@@ -91,59 +84,81 @@ def test_backfill_holds_whole_nodes_even_where_they_are_shared():
     assert starts(replay(workload, {"nodes": 1, "cores_per_node": 8, "shared": True})) == [0, 600, 600]
 
 
-ALL_AT_ONCE = {"user": list("aaab"), "account": list("xxxx"), "qos": list("qqqq"), "queue": list("pppp")}
+def behind_an_array(tasks, **columns):
+    """Job 1 leaves a node idle until 600. An array waits for the whole machine, and the last job fits the hole."""
+    submit, run, nodes = [0, *[1] * tasks, 2], [600, *[60] * tasks, 60], [3, *[4] * tasks, 1]
+    return jobs(submit, run, nodes, array=["", *["7"] * tasks, ""], **columns)
 
 
 @pytest.mark.parametrize(
-    ("options", "expected"),
+    ("options", "columns", "is_reached"),
     [
-        ({"per_user": {"jobs": 1}}, [0, 100, 200, 0]),
-        ({"qos": {"q": {"per_user": {"nodes": 2}}}}, [0, 0, 100, 0]),
-        ({"qos": {"q": {"total": {"cores": 3}}}}, [0, 0, 0, 100]),
-        ({"qos": {"q": {"per_account": {"jobs": 2}}}}, [0, 0, 100, 100]),
-        ({"qos": {"other": {"total": {"jobs": 1}}}}, [0, 0, 0, 0]),
-        ({"associations": [{"account": "x", "per_user": {"jobs": 2}}]}, [0, 0, 100, 0]),
-        ({"associations": [{"account": "x", "user": "a", "total": {"nodes": 1}}]}, [0, 100, 200, 0]),
-        ({"associations": [{"account": "x", "parent": "y"}, {"account": "y", "total": {"jobs": 3}}]}, [0, 0, 0, 100]),
-        (
-            {"qos": {"q": {"per_user": {"jobs": 2}}}, "associations": [{"account": "x", "per_user": {"jobs": 1}}]},
-            [0, 0, 100, 0],
-        ),
-        (
-            {
-                "qos": {"q": {"per_user": {"jobs": 1}}, "r": {"per_user": {"jobs": 2}}},
-                "partitions": {"p": {"qos": "r"}},
-            },
-            [0, 0, 100, 0],
-        ),
+        ({"bf_max_job_test": 21}, {}, True),
+        ({"bf_max_job_test": 20}, {}, False),
+        ({"bf_max_job_test": 4, "bf_max_job_array_resv": 3}, {}, True),
+        ({"bf_max_job_test": 3}, {"throttle": [0, *[2] * 30, 0]}, True),
+        # The tasks are planned for 600, 660, 720 and so on. The first beyond the window is the last to be tested.
+        ({"bf_max_job_test": 4, "bf_window": 640}, {}, True),
+        ({"bf_max_job_test": 3, "bf_window": 640}, {}, False),
+        # The table starts with one slot. The first booking adds two, and each of the other 19 one.
+        ({"bf_node_space_size": 22}, {}, True),
+        ({"bf_node_space_size": 21}, {}, False),
     ],
 )
-def test_limits_hold_back_only_the_jobs_that_they_cover(options, expected):
-    assert starts(replay(jobs([0] * 4, [100] * 4, [1] * 4, **ALL_AT_ONCE), **options)) == expected
+def test_an_array_uses_up_only_the_tests_and_slots_of_its_bookings(options, columns, is_reached):
+    result = replay(behind_an_array(30, **columns), **{"bf_node_space_size": 1000} | options)
+    assert (starts(result)[-1] == 30) == is_reached
 
 
-def test_a_job_over_a_limit_by_itself_is_rejected_with_its_dependents():
-    workload = jobs([0, 0, 0], [10] * 3, [3, 1, 1], user=list("aaa"), depends=["", "afterok:1", ""])
-    assert replay(workload, per_user={"nodes": 2}).summary["rejected"] == {
-        "over a limit by itself: user a may have 2 nodes": 1,
-        "its dependency can never be met": 1,
-    }
+def test_a_throttled_array_blocks_no_one():
+    workload = jobs([0, 0, 0, 1], [100] * 4, [1] * 4, array=["7", "7", "7", ""], throttle=[2, 2, 2, 0])
+    assert starts(replay(workload, backfill=False)) == [0, 0, 100, 1]
 
 
-class Watching(Layer):
-    """Plans and asks for reasons after every pass, as `explain` and flex jobs do."""
+def test_a_main_pass_starts_only_so_many_jobs():
+    assert starts(replay(jobs([1] * 3, [600] * 3, [1] * 3), sched_max_job_start=2, backfill=False)) == [1, 1, 60]
 
-    def schedule(self, system):
-        super().schedule(system)
-        self.plan(system)
-        waiting = [*system.waiting, *system.held]
-        self.seen[system.now] = {
-            job.id: (self.explain(job, system), system.planner.bookings.get(job)) for job in waiting
-        }
 
-    def begin(self, system):
-        self.seen = {}
-        super().begin(system)
+TWO_PARTITIONS = {
+    "groups": [{"name": "a", "nodes": 1}, {"name": "b", "nodes": 2}],
+    "partitions": [{"name": name, "groups": [name]} for name in "ab"],
+}
+
+
+def test_a_job_of_several_partitions_takes_the_highest_that_has_room():
+    workload = jobs([0] * 4, [100] * 4, [1] * 4, queue=["a,b"] * 4)
+    result = replay(workload, TWO_PARTITIONS, partitions={"b": {"tier": 2}})
+    assert result.jobs.sort_values("job_id")[["start", "queue"]].values.tolist() == [
+        [0, "b"],
+        [0, "b"],
+        [0, "a"],
+        [100, "b"],
+    ]
+
+
+def test_a_job_does_not_block_a_partition_that_could_never_hold_it():
+    workload = jobs([0, 1, 2], [100] * 3, [1, 2, 1], queue=["b", "a,b", "a"])
+    assert starts(replay(workload, TWO_PARTITIONS, backfill=False)) == [0, 100, 2]
+
+
+@pytest.mark.parametrize(
+    ("options", "run", "end"),
+    [
+        ({}, 1000, 1000),
+        ({"over_time_limit": 0}, 1000, 75),
+        ({"over_time_limit": 0}, 110, 110),  # Slurm's check and KillWait may take that long
+        ({"over_time_limit": 300}, 1000, 375),
+        ({"over_time_limit": 300, "partitions": {"p": {"over_time_limit": "unlimited"}}}, 1000, 1000),
+    ],
+)
+def test_a_job_is_stopped_after_its_over_time(options, run, end):
+    assert replay(jobs([0], [run], [1], [60], queue=["p"]), **options).jobs["end"].tolist() == [end]
+
+
+@pytest.mark.parametrize(("over_time", "start"), [(None, 560), (600, 120)])
+def test_backfill_expects_an_overrun_to_use_its_over_time(over_time, start):
+    workload = jobs([0, 1, 100], [500, 60, 120], [3, 4, 1], [60, 60, 120])
+    assert starts(replay(workload, over_time_limit=over_time))[2] == start
 
 
 def test_waiting_jobs_have_a_reason_or_a_planned_start():
@@ -162,66 +177,8 @@ def test_waiting_jobs_have_a_reason_or_a_planned_start():
 def test_a_plan_goes_only_as_deep_as_decides_whether_a_job_could_start(nodes, planned):
     # The last job of the second case would leave room for job 2, but not for job 3.
     watching, count = Watching(Slurm()), len(nodes)
-    simulate(jobs([0] * count, [100] * (count - 1) + [1000], nodes), watching, cluster=FOUR)
+    simulate(jobs([0] * count, [*range(100, 99 + count), 1000], nodes), watching, cluster=FOUR)
     assert [job for job, (_, start) in watching.seen[0].items() if start is not None] == planned
-
-
-def random_case(seed):
-    """Jobs with overruns, ties, minimum times and dependencies, on a machine with reservations."""
-    rng, count = np.random.default_rng(seed), 30
-    submit, limit = np.sort(rng.integers(0, 60, count)) * 10, rng.integers(1, 7, count) * 60
-    run = np.floor(limit * rng.uniform(0, 1.3, count)) * (rng.random(count) > 0.05)
-    columns = {
-        "user": rng.choice(list("abcd"), count),
-        "queue": rng.choice(list("pq"), count),
-        "min_limit": np.where(rng.random(count) < 0.15, 60, np.nan),
-        "eligible": submit + rng.choice([0, 0, 0, 45], count),
-        "depends": [f"afterany:{row}" if row and rng.random() < 0.1 else "" for row in range(count)],
-    }
-    nodes, cluster = rng.integers(1, 7, count), {"nodes": 8}
-    if seed % 4 == 0:
-        partitions = [{"name": "p", "groups": ["a", "b"]}, {"name": "q", "groups": ["b", "c"]}]
-        groups = [{"name": name, "nodes": size, "cores": 4} for name, size in zip("abc", (2, 4, 2), strict=True)]
-        cluster = {"groups": groups, "partitions": partitions, "shared": True, "placement": "best_fit"}
-        columns["cores"] = nodes * rng.integers(1, 5, count)
-    if seed % 3 == 0:
-        cluster["reservations"] = [{"start": 700, "duration": 95, "nodes": 3 if seed % 4 == 0 else None}]
-    if seed % 5 == 0:
-        cluster["outages"] = [{"start": 333, "duration": 50}]
-    options = {
-        "weights": {"age": 1000, "fair_share": 1000, "size": 300} if seed % 7 else {},
-        "max_age": 400,
-        "half_life": 200,
-        "calc_period": 45,
-        "phase": rng.choice([0, 0.3]).item(),
-        "bf_window": rng.choice([100, 10_000]).item(),
-        "bf_resolution": rng.choice([1, 60]).item(),
-        "bf_max_job_test": rng.choice([3, 500]).item(),
-        "default_queue_depth": rng.choice([1, 100]).item(),
-        "backfill": bool(rng.random() < 0.8),
-        "per_user": {"jobs": 2},
-    }
-    return jobs(submit, run, nodes, limit, **columns), cluster, options
-
-
-@pytest.mark.parametrize("seed", range(60))
-def test_skipping_timer_passes_and_planning_change_nothing(seed, monkeypatch):
-    workload, cluster, options = random_case(seed)
-    skipping = replay(workload, cluster, **options).jobs
-    planning = simulate(workload, Watching(make_policy({"name": "slurm", **options})), cluster=cluster).jobs
-    monkeypatch.setattr(Scheduler, "skips_idle_passes", False)
-    assert skipping.equals(replay(workload, cluster, **options).jobs)
-    assert skipping.equals(planning)
-
-
-@pytest.mark.parametrize("seed", [1, 2, 4, 7, 8, 16])
-@pytest.mark.parametrize("layer", ["flex", "ceil"])
-def test_booking_lazily_changes_nothing(seed, layer, monkeypatch):
-    workload, cluster, options = random_case(seed)
-    policy = {"name": layer, "base": {"name": "slurm", **options}}
-    lazy = simulate(workload, policy, cluster=cluster).jobs
-    monkeypatch.setattr(Lookahead, "leave_waiting", Lookahead.book)
-    assert lazy.equals(simulate(workload, policy, cluster=cluster).jobs)
 
 
 @pytest.mark.parametrize(("skips", "passes"), [(True, range(10)), (False, range(2880, 3000))])
@@ -230,13 +187,6 @@ def test_a_day_in_which_nothing_can_start_takes_no_passes(skips, passes, monkeyp
     watching = Watching(Slurm())
     simulate(jobs([0, 1, 2], [86400, 60, 90000], [3, 4, 1]), watching, cluster=FOUR)
     assert len(watching.seen) in passes
-
-
-@pytest.mark.parametrize("name", ["flex", "ceil"])
-def test_it_serves_as_a_base(name):
-    workload, _, options = random_case(1)
-    summary = simulate(workload, {"name": name, "base": {"name": "slurm", **options}}, cluster={"nodes": 8}).summary
-    assert summary["jobs"]["simulated"] == 30
 
 
 def test_a_timer_knows_its_own_firings():
@@ -254,6 +204,8 @@ def test_a_timer_knows_its_own_firings():
         ({"phase": 1}, "phase"),
         ({"weights": {"fairshare": 1}}, "Did you mean 'fair_share'"),
         ({"associations": [{"account": "a", "parent": "a"}, {"account": "a", "user": "u"}]}, "below itself"),
+        ({"qos": {"a": {"preempt": ["b"]}, "b": {"preempt": ["a"]}}}, "a and b preempt each other"),
+        ({"per_user": {"tres": {"a100": 1}}}, "per_user: 'a100' is no TRES"),
     ],
 )
 def test_bad_options_are_named(options, message):

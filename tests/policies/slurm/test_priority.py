@@ -5,18 +5,18 @@ from math import log
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
-from policies.slurm.accounts import Accounts
-from policies.slurm.fair_tree import FairTree
-from policies.slurm.options import Association, Qos, Weights
-from policies.slurm.priority import Formula, PriorityQueue
+from policies.slurm.fair_share import FairShare, Usage
+from policies.slurm.options import Association
+from policies.slurm.scheduler import Scheduler
 from policies.slurm.timer import Timer
-from policies.slurm.usage import DecayedUsage
-from simulator import JobView, RunView, simulate
+from simulator import Layer, make_policy, simulate
 from simulator.config.loading import load_config
 from simulator.runs.run import prepare
 from tests.policies.slurm.recordings import config_of, rows_of
 from tests.support import jobs, starts
+from workloads import InputError
 from workloads._common.settings import convert
 
 SPRIO = rows_of("multifactor", "sprio.psv", "time job user priority age fair_share size qos")
@@ -31,8 +31,13 @@ def scenario():
     return prepare(load_config(config_of("multifactor")))
 
 
-def recorded_tree(scenario):
-    return FairTree(Accounts(convert(scenario.config.policy["associations"], tuple[Association, ...], "")))
+def factors_of(associations, usage, *flags, dampening=1):
+    """By user. `usage` is that of the users, in their order."""
+    usage = iter(usage)
+    given = [one if isinstance(one, Association) else Association(*one) for one in associations]
+    tree = FairShare([replace(one, usage=next(usage)) if one.user else one for one in given], 0, flags, dampening, 0)
+    tree.update(0)
+    return {one.user: tree.user(one.account, one.user).factor for one in given if one.user}
 
 
 def sshare_by_time():
@@ -43,79 +48,87 @@ def sshare_by_time():
     return samples
 
 
-def recorded_events(workload):
-    """(time, what, row), in order.
+def charged_ends(workload):
+    """This controller never charged the time between a job's last recalculation and its end.
 
-    This controller never charged the time between a job's last recalculation and its end: from 1798188037 to
-    1798188097 carol's usage grows by 64 CPUs for 30 s, not 60. The policy charges it, as Slurm's manual says, so here
-    each job is cut short likewise.
+    From 1798188037 to 1798188097 carol's usage grows by 64 CPUs for 30 s, not 60. The policy charges it, as Slurm's
+    manual says, so here each job is cut short likewise.
     """
-    eligible, start = workload["eligible"], workload["recorded_start"]
-    end = np.maximum(start, [RECALCULATION.last(time) for time in start + workload["run"]])
-    times = {"1 eligible": eligible, "2 start": start, "3 end": end}
-    return sorted((time, what, row) for what, column in times.items() for row, time in enumerate(column.tolist()))
+    start = workload["recorded_start"]
+    return np.maximum(start, [RECALCULATION.last(time) for time in start + workload["run"]])
 
 
 def test_fair_tree_gives_sshares_factors_from_its_usage(scenario):
-    tree, samples = recorded_tree(scenario), sshare_by_time()
+    associations = convert(scenario.config.policy["associations"], tuple[Association, ...], "")
+    keys, samples = [(one.account, one.user) for one in associations if one.user], sshare_by_time()
     assert len(samples) == 22
     for users in samples.values():
-        factors = tree.factors(np.array([float(users[key]["usage"]) for key in tree.users]))
-        assert factors.tolist() == pytest.approx([float(users[key]["factor"]) for key in tree.users])
+        factors = factors_of(associations, [float(users[key]["usage"]) for key in keys])
+        assert list(factors.values()) == pytest.approx([float(users[key]["factor"]) for key in keys])
+
+
+def test_the_classic_factors_are_sshares():
+    rows = [row for row in rows_of("rules/priority-no-fair-tree", "sshare_at_end.psv") if row["RawShares"]]
+    tree = [(row["Account"].strip(), row["User"], "", int(row["RawShares"])) for row in rows]
+    users = [row for row in rows if row["User"]]
+    factors = factors_of(tree, [float(row["RawUsage"]) for row in users], "no_fair_tree")
+    assert list(factors.values()) == pytest.approx([float(row["FairShare"]) for row in users], abs=0.002)
 
 
 def test_decayed_usage_follows_sshare(scenario):
-    workload, tree, usage = scenario.workload, recorded_tree(scenario), DecayedUsage(600)
-    for time, what, row in recorded_events(workload):
-        change = {"2 start": usage.start, "3 end": usage.stop}.get(what)
-        if change:
-            change(tree.number(workload["account"][row], workload["user"][row]), workload["cores"][row], time)
-    ours, theirs = [], []
-    for time, users in list(sshare_by_time().items())[2:]:
-        ours += usage.at(RECALCULATION.last(time), len(tree.users)).tolist()
-        theirs += [float(users[key]["usage"]) for key in tree.users]
+    workload, usage = scenario.workload, defaultdict(lambda: Usage(600, 0, 0))
+    users, cores = list(zip(workload["account"], workload["user"], strict=True)), workload["cores"]
+    changes = zip([*workload["recorded_start"], *charged_ends(workload)], [*-cores, *cores], users * 2, strict=True)
+    changes, ours, theirs = sorted(changes), [], []
+    for time, rows in list(sshare_by_time().items())[2:]:
+        while changes and changes[0][0] < time:
+            when, freed, user = changes.pop(0)
+            usage[user].charge(-freed, when, RECALCULATION.last(when))
+        ours += [usage[user].at(RECALCULATION.last(time)) for user in rows]
+        theirs += [float(row["usage"]) for row in rows.values()]
     # Slurm decays each period's usage for the whole period, where half is exact: 3.4% less at these settings.
     assert np.abs(np.subtract(ours, theirs)).sum() < 0.05 * sum(theirs)
 
 
-def test_factors_match_sprio(scenario):
-    options, workload = scenario.config.policy, scenario.workload
-    weights, qos = Weights(**options["weights"]), convert(options["qos"], dict[str, Qos], "")
-    formula = Formula(weights, options["max_age"], options["half_life"], RECALCULATION, False, {}, qos)
-    queue = PriorityQueue(formula, recorded_tree(scenario), scenario.config.cluster)
-    named = {name: workload[name].tolist() for name in ("user", "account", "qos", "any_nodes")}
-    views = [
-        JobView(row, job_id, 0, 60, 1, cores, cores, **{name: values[row] for name, values in named.items()})
-        for row, (job_id, cores) in enumerate(zip(workload["job_id"], workload["cores"].tolist(), strict=True))
+class AsRecorded(Layer):
+    """Starts each job when the controller did, and notes the policy's priorities whenever sprio ran."""
+
+    def __init__(self, base, starts):
+        super().__init__(base)
+        self.starts, self.priorities = starts, {}
+
+    def begin(self, system):
+        super().begin(system)
+        self.alarms = {*self.starts.values(), *(int(row["time"]) for row in SPRIO)}
+
+    def schedule(self, system):
+        while self.alarms:
+            if (time := self.alarms.pop()) > system.now:
+                system.wake_at(time)
+        for record in self.base._ranking.ranked(system.now):
+            self.priorities |= {(system.now, str(job.id)): record.priority for job in record.tasks}
+        for job in system.waiting:
+            if self.starts[job.id] == system.now:
+                system.start(job)
+
+
+def test_priorities_match_sprio(scenario):
+    recorded, start = scenario.workload, scenario.workload["recorded_start"]
+    workload = recorded.with_columns(submit=recorded["eligible"], run=charged_ends(recorded) - start)
+    options = scenario.config.policy | {"phase": (1798188011 % 60) / 60}
+    scheduler = make_policy(options).base
+    assert isinstance(scheduler, Scheduler)
+    policy = AsRecorded(scheduler, dict(zip(workload["job_id"].tolist(), start.tolist(), strict=True)))
+    # Placing the jobs is not at issue, so the machine has the same CPUs and no memory to run short of.
+    simulate(workload, policy, cluster={"nodes": 16, "cores_per_node": 8, "shared": True})
+    keys = [(int(row["time"]), row["job"]) for row in SPRIO]
+    errors = [
+        policy.priorities[key] - int(row["priority"])
+        for key, row in zip(keys, SPRIO, strict=True)
+        if key in policy.priorities
     ]
-    by_id, events, waiting, errors = {view.id: view for view in views}, recorded_events(workload), set(), []
-    for sample in SPRIO:
-        while events[0][0] < int(sample["time"]):
-            time, what, row = events.pop(0)
-            job = views[row]
-            if what == "1 eligible":
-                queue.add(job, "", time)
-                waiting.add(job)
-            elif what == "2 start":
-                queue.start(RunView(job, row, time, time + 60, 1, job.cores))
-            else:
-                queue.end(job, time)
-        if (job := by_id.get(sample["job"])) in waiting and workload["recorded_start"][job.index] >= int(
-            sample["time"]
-        ):
-            factors = queue.factors(job, "", int(sample["time"]))
-            errors.append([getattr(factors, name) - int(sample[name]) for name in ("age", "fair_share", "size", "qos")])
-    age, fair_share, size, qos = np.abs(errors).T
-    assert len(errors) == len(SPRIO) - 2  # job 65 never started, and job 41 came in the second of its sample
-    assert size.max() <= 0.5
-    assert qos.max() == 0
-    assert age.max() <= 0.5
-    assert fair_share.max() <= 0.5
-
-
-def factors_of(associations, usage):
-    tree = FairTree(Accounts([Association(*fields) for fields in associations]))
-    return dict(zip((user for _, user in tree.users), tree.factors(np.array(usage, float)).tolist(), strict=True))
+    assert len(errors) >= len(SPRIO) - 2  # job 65 never started, and job 41 came in the second of its sample
+    assert np.abs(errors).max() <= 1
 
 
 def test_every_user_of_a_better_account_goes_first():
@@ -135,22 +148,29 @@ def test_subaccounts_no_shares_and_parent_shares():
     assert factors_of(tree, [1, 2, 0, 50]) == {"pooled": 1, "u": 0.75, "v": 0.5, "none": 0.25}
 
 
+def test_depth_oblivious_and_dampened_factors():
+    # Account a has half the shares and 3/4 of the usage: p = 1.5. Among its users, l is 4/3 and 2/3.
+    tree, usage = [("a", "over"), ("a", "under"), ("b", "other")], [2, 1, 1]
+    pull = 1 / (1 + (5 * log(1.5)) ** 2)
+    expected = {"over": 2**-2, "under": 2 ** -(1.5 * (2 / 3) ** pull), "other": 2**-0.5}
+    assert factors_of(tree, usage, "depth_oblivious") == pytest.approx(expected)
+    assert factors_of(tree, usage, "no_fair_tree", dampening=2)["other"] == pytest.approx(2**-0.25)
+
+
 @pytest.mark.parametrize("begin", [0, 1.8e9])
 def test_usage_halves_in_a_half_life(begin):
-    usage = DecayedUsage(100)
-    usage.start(0, 4, begin)
-    usage.stop(0, 4, begin + 100)
+    usage = Usage(100, 0, begin)
+    usage.charge(4, begin, begin)
+    usage.charge(-4, begin + 100, begin)
     at_end = 4 * 100 / log(2) / 2
-    assert usage.at(begin + 100, 2).tolist() == pytest.approx([at_end, 0])
-    assert usage.at(begin + 300, 2).tolist() == pytest.approx([at_end / 4, 0])
+    assert [usage.at(begin + 100), usage.at(begin + 300)] == pytest.approx([at_end, at_end / 4])
 
 
-def test_usage_without_decay_adds_up():
-    usage = DecayedUsage(0)
-    usage.start(0, 4, 10)
-    usage.start(0, 1, 20)
-    usage.stop(0, 4, 30)
-    assert usage.at(50, 1).tolist() == [4 * 20 + 30]
+def test_usage_without_decay_adds_up_and_is_known_as_of_the_last_recalculation():
+    usage = Usage(0, 7, 0)
+    for rate, time, recalculated in [(4, 10, 0), (1, 20, 15), (-4, 30, 15)]:
+        usage.charge(rate, time, recalculated)
+    assert [usage.at(15), usage.at(50)] == [7 + 4 * 5, 7 + 4 * 20 + 30]
 
 
 def second_to_start(options, **columns):
@@ -171,6 +191,16 @@ def second_to_start(options, **columns):
         ({"weights": {"partition": 100}, "partitions": {"b": {"priority": 9}}}, {"queue": ["a", "a", "b"]}),
         ({"partitions": {"b": {"tier": 2}}}, {"queue": ["a", "a", "b"]}),
         ({"weights": {"age": 100}, "max_age": 1000}, {"eligible": [0, 500, 2]}),
+        ({"weights": {"partition": 200, "tres": {"node": -100}}}, {"nodes": [4, 4, 3]}),
+        ({"weights": {"tres": {"cpu": 1}}, "priority_flags": ["no_normal_tres"]}, {"nodes": [4, 2, 4]}),
+        (
+            {"weights": {"partition": 1}, "partitions": {"b": {"priority": 2}}, "priority_flags": ["no_normal_part"]},
+            {"queue": ["a", "a", "b"]},
+        ),
+        (
+            {"weights": {"fair_share": 100}, "associations": [{"account": "root", "user": "b", "usage": 5}]},
+            {"user": ["a", "b", "c"]},
+        ),
     ],
 )
 def test_each_factor_can_put_the_later_job_first(options, columns):
@@ -181,3 +211,16 @@ def test_each_factor_can_put_the_later_job_first(options, columns):
 def test_a_qos_that_charges_nothing_costs_no_fair_share():
     options = {"weights": {"fair_share": 100}, "qos": {"free": {"usage_factor": 0}}}
     assert second_to_start(options, user=["a", "a", "b"], qos=["free", "", ""]) == 2
+
+
+@pytest.mark.parametrize(
+    ("flags", "billing"), [([], 2 + 4 + 3 + 1), (["max_tres"], 4 + 1), (["max_tres_gres"], 4 + 3 + 1)]
+)
+def test_billing_adds_its_terms_or_takes_the_largest(flags, billing):
+    workload = jobs([0], [10], [1], cores=[2], memory=[16384], gpus=[1], licenses=["x:2"], queue=["p"])
+    cluster = {"groups": [{"nodes": 1, "cores": 4, "gpus": 1}], "shared": True, "licenses": {"x": 2}}
+    weights = {"cpu": 1, "mem": 0.25 / 1024, "gres/gpu": 3, "license/x": 0.5}
+    policy = {"name": "slurm", "priority_flags": flags, "partitions": {"p": {"billing": weights}}}
+    assert len(simulate(workload, policy | {"per_user": {"billing": billing}}, cluster=cluster).jobs) == 1
+    with pytest.raises(InputError, match="billing unit"):
+        simulate(workload, policy | {"per_user": {"billing": billing - 1}}, cluster=cluster)
