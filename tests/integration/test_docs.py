@@ -20,7 +20,7 @@ BLOCK = re.compile(r"^```(\w*)(?: title=\"([^\"\n]+)\")?\n(.*?)^```$", re.MULTIL
     "page", [p for p in PAGES if re.search(r"```(sh|python)", p.read_text())], ids=lambda p: p.stem
 )
 def test_the_pages_commands_run(page, tmp_path):
-    for folder in ("configs", "tests/data"):
+    for folder in ("configs", "tests/data", "simulator/studies/validate/campus"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     program = ""  # a Python block may build on those before it

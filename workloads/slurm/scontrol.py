@@ -14,7 +14,7 @@ _ONLY_IN_RECORDS = re.compile(r"\s(?:CPUTot|TotalNodes)=")
 _OF_NODES = {name: name for name in ("nodename", "sockets", "corespersocket", "threadspercore", "realmemory", "gres")}
 _OF_NODES |= {name: name for name in ("weight", "corespeccount", "cpuspeclist", "memspeclimit", "tmpdisk", "features")}
 _OF_NODES |= {"cputot": "cpus", "availablefeatures": "features", "partitions": "partitions", "state": "state_now"}
-_OF_NODES |= {"suspendtime": "suspendtime"}
+_OF_NODES |= {"suspendtime": "suspendtime", "reason": "reason"}
 _TOTALS = ("totalcpus", "totalnodes", "tres", "nodeindices")
 
 

@@ -28,9 +28,9 @@ _TOTALS: Columns = {
     "drain_node_hours": ("Drain node-hours", _amount),
     "after_submit_node_hours": ("  after the job's submission", _amount),
     "empty_node_hours": ("  with the machine empty", _amount),
-    "mean_drain_node_hours": ("  for each", _amount),
+    "mean_drain_node_hours": ("Drain node-hours of each", _amount),
     "drop_off_loss": ("Drop-off loss", "{:.2%}".format),
-    "mean_drop_off_loss": ("  for each", "{:.3%}".format),
+    "mean_drop_off_loss": ("Drop-off loss of each", "{:.3%}".format),
     "drop_off_ratio": ("Drop-off ratio", "{:,.2f}".format),
 }
 _COLUMNS: Columns = _TOTALS | {
