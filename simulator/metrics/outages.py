@@ -14,8 +14,8 @@ SHORTEST_OUTAGE = HOUR
 """Shorter spells are taken to be the scheduler's own delays."""
 
 
-def empty_spells(workload: Workload) -> list[tuple[float, float]]:
-    """Each (start, end) of at least `SHORTEST_OUTAGE` in which no job ran and an eligible one waited throughout."""
+def empty_spells(workload: Workload, shortest: float = SHORTEST_OUTAGE) -> list[tuple[float, float]]:
+    """Each (start, end) of at least `shortest` seconds in which no job ran and an eligible one waited throughout."""
     jobs = workload.take(~np.isnan(workload["recorded_start"]))
     if not len(jobs):
         raise InputError(f"{workload.name} records no start times, so it shows no outages. Leave out --infer-outages.")
@@ -26,7 +26,7 @@ def empty_spells(workload: Workload) -> list[tuple[float, float]]:
     # Before the first start, a log that was cut by date lacks the jobs that were running.
     stalled = (running.at(times) == 0) & (waiting.at(times) > 0) & (times >= start.min())
     edges = times[np.diff(stalled, prepend=False)].reshape(-1, 2)
-    return [(begin, end) for begin, end in edges.tolist() if end - begin >= SHORTEST_OUTAGE]
+    return [(begin, end) for begin, end in edges.tolist() if end - begin >= shortest]
 
 
 def with_inferred_outages(cluster: Cluster, workload: Workload) -> tuple[Cluster, list[str]]:

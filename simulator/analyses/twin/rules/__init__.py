@@ -1,0 +1,1 @@
+"""Each module infers one part of the twin from the record."""
