@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from math import inf
-from types import MappingProxyType
 from typing import NamedTuple, Protocol
 
 from simulator.cluster.allocations import Allocations
@@ -155,26 +154,3 @@ class Allocator(Planner, Protocol):
 
     def allocations(self) -> Allocations | None:
         """Where each attempt ran; None if nodes were only counted, and can be numbered afterwards."""
-
-
-class PlannerView:
-    """A planner with the methods of `Planner` and no others. They are its own, so a call costs no more."""
-
-    def __init__(self, planner: Allocator) -> None:
-        self._planner = planner
-        self.plans_nodes = planner.plans_nodes
-        for name, member in vars(Planner).items():
-            if callable(member) and not name.startswith("_"):
-                setattr(self, name, getattr(planner, name))
-
-    @property
-    def free(self) -> int:
-        return self._planner.free
-
-    @property
-    def replan_at(self) -> float:
-        return self._planner.replan_at
-
-    @property
-    def bookings(self) -> Mapping[JobView, float]:
-        return MappingProxyType(self._planner.bookings)
