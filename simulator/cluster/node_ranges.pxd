@@ -16,4 +16,4 @@ cpdef list range_lines(const int[:] row, const int[:] first, const int[:] stop, 
 cdef Py_ssize_t _release(int[::1] free, Py_ssize_t length, int[::1] edges, Py_ssize_t begin, Py_ssize_t end)
 
 @cython.locals(stop=Py_ssize_t, place=Py_ssize_t, rest=int)
-cdef inline Py_ssize_t _write(unsigned char[::1] text, Py_ssize_t at, int number)
+cdef Py_ssize_t _write(unsigned char[::1] text, Py_ssize_t at, int number)
