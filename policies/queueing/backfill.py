@@ -58,7 +58,15 @@ class Backfill(QueuePolicy):
 class Passes:
     """The queue of one run, and the passes over it."""
 
-    def __init__(self, policy: QueuePolicy, system: SystemView, order: Order, fixed: bool, depth: int, backfill_order: Order | None) -> None:
+    def __init__(
+        self,
+        policy: QueuePolicy,
+        system: SystemView,
+        order: Order,
+        fixed: bool,
+        depth: int,
+        backfill_order: Order | None,
+    ) -> None:
         cluster, self._policy, self._planner = system.cluster, policy, system.planner
         self._fits, self._system_start = system.planner.fits, system.start
         self.queue = JobQueue(orders.with_origin(order, system.origin), fixed, system.planner.request_class)

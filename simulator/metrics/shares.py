@@ -89,7 +89,4 @@ def target_shares(accounts: Collection[str], associations: Associations) -> list
     for parent, _, shares in {link for links in paths for link in links}:
         totals[parent] += shares
         children[parent] += 1
-    return [
-        prod(shares / totals[up] if totals[up] else 1 / children[up] for up, _, shares in links)
-        for links in paths
-    ]
+    return [prod(shares / totals[up] if totals[up] else 1 / children[up] for up, _, shares in links) for links in paths]

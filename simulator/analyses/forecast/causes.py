@@ -69,7 +69,7 @@ def present_obstacles(state: State, futures: Futures, extra: Column) -> tuple[di
             f"{_MISMATCH}: {len(misfits):,} of its {len(running):,} running jobs, such as {misfits[0]}, "
             f"do not fit beside the others. {_FIX}"
         )
-    with assembly.blaming_plugins():
+    with assembly.blame:
         policy.plan(system)
         obstacles: dict[object, Obstacle] = {
             job.id: Obstacle("held", policy.explain(job, system) or reason) for job, reason in system.held.items()

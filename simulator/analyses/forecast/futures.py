@@ -94,7 +94,7 @@ class Futures:
             assert isinstance(watcher, Watcher)
             last_try = self._arrival_count >= self._most_arrivals or basis != "history"
             stop = now + HORIZON if last_try else min(arrivals_end, now + HORIZON)
-            with assembly.blaming_plugins():
+            with assembly.blame:
                 while watcher.wanted and (time := assembly.engine.peek()) < stop:
                     assembly.engine.run(min(stop, time + 1 + (time - now) / 32))
             if not watcher.wanted or stop == now + HORIZON:

@@ -40,7 +40,12 @@ def waits_figure(fit: Fit) -> Figure:
     figure, panels = new_figure(2, height=6, share_x=False) if fit.holdout else new_figure()
     dated = fit.site.source.dated
     _draw_waits(
-        panels[0], "The fitted period", fit.period, {"twin": fit.steps[-1].waits, "easy": fit.easy_waits}, fit.period, dated
+        panels[0],
+        "The fitted period",
+        fit.period,
+        {"twin": fit.steps[-1].waits, "easy": fit.easy_waits},
+        fit.period,
+        dated,
     )
     if fit.holdout:
         _draw_waits(panels[1], "The later period, unseen", fit.holdout.later, fit.holdout.waits, fit.period, dated)

@@ -27,7 +27,7 @@ def options_of(tmp_path):
 
 def test_weights_are_per_megabyte_and_may_be_negative(options_of):
     options = options_of(
-        'PriorityWeightTRES=CPU=-10,GRES/gpu=5\n'
+        "PriorityWeightTRES=CPU=-10,GRES/gpu=5\n"
         'PartitionName=p Nodes=n1 TRESBillingWeights="CPU=1,Mem=0.25G,License/X=2"'
     )
     assert options["weights"]["tres"] == {"cpu": -10, "gres/gpu": 5}

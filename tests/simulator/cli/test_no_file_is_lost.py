@@ -34,7 +34,19 @@ WRITERS = {
     "risk --plot": ("--trace {log} --cores 2 --slots 2-3 --plot out/p.png", "out/p.png"),
     "wait-bound --plot": ("{log} --backtest --plot out/p.png", "out/p.png"),
 }
-INPUTS = {"config", "configs", "folder", "logs", "source", "sources", "trace", "histogram", "measured", "queue", "samples"}
+INPUTS = {
+    "config",
+    "configs",
+    "folder",
+    "logs",
+    "source",
+    "sources",
+    "trace",
+    "histogram",
+    "measured",
+    "queue",
+    "samples",
+}
 """The names of the path parameters that are only read, beside Slurm's files."""
 
 
