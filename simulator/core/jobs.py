@@ -82,7 +82,8 @@ class End:
     """When an attempt was expected to end. Ends sort by time, and then in the order of their starts."""
 
     def __init__(self, job: Job) -> None:
-        self.time, self.row, self.job = job.end_time(), job.row, job
+        self.job = job
+        self.time, self.row = self.job.end_time(), self.job.row
 
     def __lt__(self, other: End) -> bool:
         return _before(self, other)
