@@ -18,6 +18,7 @@ CHECKED = os.environ.get("SCHEDSIM_BOUNDS_CHECKS") == "1"
 DIRECTIVES = {"language_level": 3, "boundscheck": CHECKED, "initializedcheck": CHECKED, "cpow": True}
 # A fused multiply-add rounds differently from Python, which could change a schedule.
 FLAGS = ["-O1" if CHECKED else "-O3", "-g0", "-ffp-contract=off"]
+IN_PLACE = Path("build", "checked" if CHECKED else "fast")
 
 
 class CompileHook(BuildHookInterface):
@@ -25,7 +26,7 @@ class CompileHook(BuildHookInterface):
         if version == "editable":  # scripts/setup builds in place, and keeps that build fresh
             return
         self._scratch = tempfile.TemporaryDirectory()
-        if built := compile_modules(Path(self._scratch.name)):
+        if built := compile_modules(IN_PLACE if IN_PLACE.is_dir() else Path(self._scratch.name)):
             build_data["force_include"] |= {str(path): str(name) for name, path in built.items()}
             build_data.update(pure_python=False, infer_tag=True)
 
@@ -53,9 +54,19 @@ def compile_modules(scratch):
         print("No C compiler with Python's headers was found, so schedsim runs as plain Python.", file=sys.stderr)
         return {}
     extensions = [Extension(".".join(module.parts), [f"{module}.py"], extra_compile_args=FLAGS) for module in modules]
-    if extensions:
-        build(cythonize(extensions, build_dir=str(scratch / "c"), compiler_directives=DIRECTIVES, quiet=True))
+    touch_changed([module.with_suffix(suffix) for module in modules for suffix in (".py", ".pxd")], scratch / "seen")
+    build(cythonize(extensions, build_dir=str(scratch / "c"), compiler_directives=DIRECTIVES, quiet=True))
     return {Path(f"{module}{SUFFIX}"): scratch / f"{module}{SUFFIX}" for module in modules}
+
+
+def touch_changed(sources, copies):
+    """Cython goes by files' times, and would miss a source that was put back with its older time."""
+    for source in sources:
+        copy, content = copies / source, f"{DIRECTIVES} {FLAGS}".encode() + source.read_bytes()
+        if copy.exists() and copy.read_bytes() != content:
+            source.touch()
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        copy.write_bytes(content)
 
 
 def build_in_place():
@@ -63,7 +74,7 @@ def build_in_place():
     for package in PACKAGES:
         for old in Path(package).rglob(f"*{SUFFIX}"):
             old.unlink()
-    for name, path in compile_modules(Path("build", "checked" if CHECKED else "fast")).items():
+    for name, path in compile_modules(IN_PLACE).items():
         name.write_bytes(path.read_bytes())
 
 

@@ -5,7 +5,6 @@ import io
 import logging
 import os
 import sys
-from importlib.util import find_spec
 
 import click
 
@@ -16,7 +15,7 @@ _SECTIONS = {
         "run": "Replay a log or a config under one policy.",
         "compare": "Compare policies or configs, with confidence intervals.",
         "sweep": "Run a grid of settings into one table.",
-        "tune": "Search for the settings that best meet a goal, and confirm them on a later period.",
+        "tune": "Search for the settings that best meet a goal.",
         "check": "Compare a run with a stored baseline.",
         "fit": "Fit a twin of the site to its log.",
         "explain": "Show why a job waited.",
@@ -40,9 +39,7 @@ _SECTIONS = {
         "validate": "Check the simulator against theory and worked examples.",
     },
 }
-_COMMANDS = [
-    name for names in _SECTIONS.values() for name in names if find_spec(f"simulator.cli.{name.replace('-', '_')}")
-]
+_COMMANDS = [name for names in _SECTIONS.values() for name in names]
 _BAD_INPUT = 2
 
 

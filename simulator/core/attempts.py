@@ -51,15 +51,17 @@ class Attempts:
 
     def columns(self, jobs: Workload) -> dict[str, Column]:
         """The schedule's columns."""
+        rows = len(self.ends)
         own = {
-            name: np.array(self.starts[i :: len(_FIELDS)], dtype=kind) for i, (name, kind) in enumerate(_FIELDS.items())
+            name: np.fromiter(self.starts[i :: len(_FIELDS)], kind, rows)
+            for i, (name, kind) in enumerate(_FIELDS.items())
         }
-        job, rows = own["job"], len(self.ends)
+        job, end = own["job"], np.fromiter(self.ends, float, rows)
         run = jobs["run"][job]
         state, work, useful = np.array(["completed"], dtype=object).repeat(rows), run.copy(), run.copy()
         for row, ending in self.endings.items():
             state[row], work[row], useful[row] = ending
-        columns = {"job_id": jobs["job_id"][job], "submit": jobs["submit"][job], "end": np.array(self.ends), **own}
+        columns = {"job_id": jobs["job_id"][job], "submit": jobs["submit"][job], "end": end, **own}
         columns |= {"state": state, "run": run, "work": work, "useful": useful}
         columns |= {name: jobs[name][job] for name in _FROM_JOB + _RECORDED if name in jobs.columns}
         if "cpu_time" in jobs.columns:

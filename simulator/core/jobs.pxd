@@ -50,6 +50,7 @@ cdef class Jobs:
 
     @cython.locals(job=Job)
     cpdef Job add(self, view, double work)
+    cpdef void discard(self, Job job)
     cpdef void submit(self, Job job)
     cpdef start(self, Job job, limit, nodes, int nice, bint extra, reason, queue)
     cpdef void stop_at(self, Job job, double time, double slack, str state, bint requeue)

@@ -163,12 +163,15 @@ class CountPlanner:
         if expected_end != end:
             self._expected_ends[row] = expected_end
         self._profile.take(claim, expected_end)
-        self._idle_slots -= job.cores
-        return RunView(job, row, self.now, end, job.nodes, job.cores, nice)
+        cores: cython.longlong = job.cores
+        self._idle_slots -= cores
+        return RunView(job, row, self.now, end, job.nodes, cores, nice)
 
     def give_back(self, run: RunView) -> None:
-        self._profile.give_back(run.job.claim, self._expected_ends.pop(run.row, run.limit_end))
-        self._idle_slots += run.cores
+        cores: cython.longlong = run.cores
+        end = self._expected_ends.pop(run.row, run.limit_end) if self._expected_ends else run.limit_end
+        self._profile.give_back(min(cores, self._capacity), end)
+        self._idle_slots += cores
 
     def expect(self, run: RunView, until: float) -> None:
         before = self._expected_ends.get(run.row, run.limit_end)

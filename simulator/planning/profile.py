@@ -8,6 +8,13 @@ from math import inf
 import cython
 
 
+class Change:
+    """An amount that is taken at a time, or comes back if it is negative."""
+
+    def __init__(self, time: float, amount: cython.longlong) -> None:
+        self.time, self.amount = time, amount
+
+
 class Profile:
     """What is free now, and a list of changes to come, sorted by time and then by the amount taken.
 
@@ -16,13 +23,12 @@ class Profile:
 
     def __init__(self, capacity: cython.longlong) -> None:
         self.free = capacity
-        self._times: list[float] = []
-        self._amounts: list[int] = []
+        self._changes: list[Change] = []
         self._spans = 0
         self._last_start = -inf  # amounts only come back after this time, so a walk may stop there
 
     def __len__(self) -> int:
-        return len(self._times)
+        return len(self._changes)
 
     def take(self, amount: cython.longlong, until: float) -> None:
         """Take an amount now, which is expected back at `until`."""
@@ -52,11 +58,12 @@ class Profile:
     def first_shortage(self, amount: cython.longlong, before: float) -> float:
         """When less than `amount` is first left; infinity if not before `before`."""
         spare: cython.longlong = self.free - amount
-        for position in range(len(self._times)):
-            time: float = self._times[position]
+        change: Change
+        for change in self._changes:
+            time = change.time
             if time >= before or time > self._last_start:
                 break
-            spare -= self._amount(position)
+            spare -= change.amount
             if spare < 0:
                 return time
         return inf
@@ -66,11 +73,12 @@ class Profile:
         spare: cython.longlong = self.free - amount
         start: float = after if spare >= 0 else latest
         until: float = min(start + duration, latest)
-        for position in range(len(self._times)):
-            time: float = self._times[position]
+        change: Change
+        for change in self._changes:
+            time = change.time
             if time >= until:
                 break
-            spare -= self._amount(position)
+            spare -= change.amount
             if spare < 0:
                 start = until = latest
             elif start == latest:
@@ -85,11 +93,12 @@ class Profile:
         windows = []
         level: cython.longlong = self.free
         least: cython.longlong = level
-        for position in range(len(self._times)):
-            time: float = self._times[position]
+        change: Change
+        for change in self._changes:
+            time = change.time
             if time > self._last_start:
                 break
-            level -= self._amount(position)
+            level -= change.amount
             if level < least:
                 windows.append((least, time))
                 if level <= 0:
@@ -98,26 +107,20 @@ class Profile:
         windows.append((least, inf))
         return windows
 
-    def _amount(self, position: cython.Py_ssize_t) -> cython.longlong:
-        return self._amounts[position]
-
     def _insert(self, time: float, amount: cython.longlong) -> None:
-        position = self._position(time, amount)
-        self._times.insert(position, time)
-        self._amounts.insert(position, amount)
+        self._changes.insert(self._position(time, amount), Change(time, amount))
 
     def _remove(self, time: float, amount: cython.longlong) -> None:
-        position = self._position(time, amount)
-        del self._times[position], self._amounts[position]
+        del self._changes[self._position(time, amount)]
 
     def _position(self, time: float, amount: cython.longlong) -> cython.Py_ssize_t:
         """Of the first change that is not before this one."""
         low: cython.Py_ssize_t = 0
-        high: cython.Py_ssize_t = len(self._times)
+        high: cython.Py_ssize_t = len(self._changes)
         while low < high:
             middle: cython.Py_ssize_t = (low + high) >> 1
-            there: float = self._times[middle]
-            if there < time or (there == time and self._amount(middle) < amount):
+            there: Change = self._changes[middle]
+            if there.time < time or (there.time == time and there.amount < amount):
                 low = middle + 1
             else:
                 high = middle
