@@ -123,7 +123,7 @@ class Request:
 
     def next_opening(self, time: float) -> float:
         """The first time from this one at which its reservation, if any, lets it start."""
-        if self.series is None:
+        if self.series is None or time == inf:
             return max(time, self.opens)
         first = self.series.first
         number = max(0, floor((time - first.end) / self.series.every))
