@@ -1,20 +1,22 @@
 """Writes what a site's Slurm files say into a config: its cluster, its transforms and its policy's options."""
 
+from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 from msgspec.structs import replace
 
 from simulator.cluster.machine import resolve_cluster
-from simulator.config.schema import Config
+from simulator.config.schema import Config, PluginSpec
 from simulator.config.slurm.calendar import SiteCalendar
 from simulator.config.slurm.cluster import cluster_of
 from simulator.config.slurm.files import FILE_KEYS, SlurmFiles
 from simulator.config.slurm.policy import with_options
 from workloads import InputError, Workload
 from workloads.slurm.changes import apply_changes
-from workloads.slurm.conf import read_conf
+from workloads.slurm.conf import SlurmConf, read_conf
 from workloads.slurm.dumps import read_associations, read_qos, read_shares
-from workloads.slurm.ignored import ignored_settings, unenforced_limits, unused_settings
+from workloads.slurm.ignored import ignored_settings, needing_columns, unenforced_limits, unused_settings
 from workloads.slurm.job_defaults import applied_defaults, job_transforms
 from workloads.slurm.job_limits import job_limits
 from workloads.slurm.machine import machine_of
@@ -23,6 +25,8 @@ from workloads.slurm.reservations import read_events, read_reservations
 from workloads.slurm.site import Site
 
 _CHOICES = ("too_long", "restart_cost", "not_allowed")
+_SACCT_NAMES = {"qos": "QOS", "account": "Account", "user": "User", "queue": "Partition", "memory": "ReqMem"}
+_SACCT_NAMES |= {"licenses": "licences in ReqTRES"}
 
 
 def apply_slurm_files(config: Config, workload: Workload) -> tuple[Config, Workload, list[str]]:
@@ -42,6 +46,7 @@ def apply_slurm_files(config: Config, workload: Workload) -> tuple[Config, Workl
         cluster, notes = cluster_of(config.cluster, machine, site.conf.path.name)
         defaults = job_transforms(site.conf, machine, workload)
         config, assumed = replace(config, cluster=cluster), machine.notes + notes
+        assumed += _unknown_partitions(site.conf, workload)
     # The limits come last, so that they also hold for the jobs that the user's transforms make.
     limits = [{"submit_limits": options | choices}] if (options := job_limits(site, workload)) else []
     transforms = (*defaults, *config.workload.transforms, *limits)
@@ -52,7 +57,39 @@ def apply_slurm_files(config: Config, workload: Workload) -> tuple[Config, Workl
     if unenforced := unenforced_limits(site):
         assumed.append(f"AccountingStorageEnforce lacks `limits`, so these do not apply: {', '.join(unenforced)}.")
     unused = unused_settings(site, applied_defaults(defaults))
+    for column, settings in needing_columns(site, _columns_after(transforms, workload)).items():
+        assumed.append(
+            f"The log has no {_SACCT_NAMES[column]}, so these reach no job: {', '.join(settings)}. "
+            f"Export it, or set `{column}` with the transform `assign`."
+        )
+        unused |= settings
     return replace(config, slurm=SlurmFiles(ignored=files.ignored | ignored, unused=unused)), workload, assumed
+
+
+def _columns_after(transforms: Sequence[PluginSpec], workload: Workload) -> set[str]:
+    """The log's columns, and those that the transforms add."""
+    columns = set(workload.columns)
+    for transform in transforms:
+        for name, options in transform.items() if isinstance(transform, dict) else [(transform, None)]:
+            options = options if isinstance(options, dict) else {}
+            columns |= {"qos"} if name.startswith("flex") else {str(options.get("column"))}
+            columns |= {"memory"} if name == "defaults" and any(key.startswith("memory") for key in options) else set()
+    return columns
+
+
+def _unknown_partitions(conf: SlurmConf, workload: Workload) -> list[str]:
+    if not conf.partitions:
+        return []
+    known, default = {partition.name for partition in conf.partitions}, conf.default_partition
+    counts = Counter(workload["queue"].tolist())
+    unknown = [queue for queue, _ in counts.most_common() if known.isdisjoint(queue.split(",")) and queue]
+    if not unknown:
+        return []
+    names = ", ".join(map(repr, unknown[:5])) + ", …" * (len(unknown) > 5)
+    where = f"go to the default, {default.name!r}" if default else "may take any node"
+    return [
+        f"{sum(counts[queue] for queue in unknown):,} jobs name a partition that the site lacks ({names}), and {where}."
+    ]
 
 
 def _without_files(config: Config, choices: dict[str, Any]) -> Config:

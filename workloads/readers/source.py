@@ -22,8 +22,6 @@ MAX_SMALL_FILE = 16 * 2**20
 
 _BLOCK = 2**18
 _EXPANSION_CHECKED_FROM = 16 * 2**20
-# chardet takes these for signs of binary data: rare delimiters, terminal codes, and the M of a leading BM or MZ.
-_FALSE_SIGNS = bytes.maketrans(b"\x01\x07\x08\x1b\x1c\x1d\x1e\x1fM", b" " * 9)
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 
 
@@ -108,13 +106,10 @@ class Source:
             yield from ((number, line) for number, line in enumerate(lines, first) if line and not line.isspace())
 
     @cached_property
-    def _encoding(self) -> str:
+    def _encoding(self) -> str | None:
         import chardet
 
-        content = self._content().translate(_FALSE_SIGNS)
-        found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS, compat_names=False)
-        if found["encoding"] is None:
-            raise self._not_text(f" ({found['mime_type']})")
+        found = chardet.detect(self._content(), max_bytes=self.limit, include_encodings=_ENCODINGS, compat_names=False)
         return found["encoding"]
 
     def _content(self) -> bytes:
@@ -142,14 +137,11 @@ class Source:
 
     def _checked(self, text: str) -> str:
         if "\0" in text:
-            raise self._not_text()
+            raise InputError(
+                f"{self} holds binary data, not text. Check that it is the right file, and whole. "
+                "If it is an archive, unpack it; if a spreadsheet, save the sheet as CSV."
+            )
         return text
-
-    def _not_text(self, kind: str = "") -> InputError:
-        return InputError(
-            f"{self} holds binary data{kind}, not text. Check that it is the right file, and whole. "
-            "If it is an archive, unpack it; if a spreadsheet, save the sheet as CSV."
-        )
 
     def _check_size(self, size: int, limit: int, fix: str = "Use a smaller file") -> None:
         if size > limit:

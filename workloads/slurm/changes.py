@@ -133,7 +133,8 @@ def _change_associations(
         if "" in accounts:
             raise InputError(f"{place}: the log has no accounts. For a limit on each user, set policy.per_user.")
         user = Entry("User", name * (kind == "user"), place)
-        rows = [Entries.of([Entry("Account", account, place), user]) for account in accounts]
+        parent = Entry("ParentName", "", place)
+        rows = [Entries.of([Entry("Account", account, place), user, parent]) for account in accounts]
         site.associations += rows
     for row in rows:
         before = Entries(row)

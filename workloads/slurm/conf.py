@@ -12,7 +12,7 @@ from workloads.errors import InputError
 from workloads.readers.source import read_text
 from workloads.slurm.entries import Entries, Entry, parse_pairs
 from workloads.slurm.nodes import Node, node_of
-from workloads.slurm.scontrol import take_scontrol
+from workloads.slurm.scontrol import forget_inherited, take_scontrol
 
 MAX_INCLUDES = 200
 
@@ -91,6 +91,7 @@ def read_conf(path: _Path, nodes: _Path | None = None, partitions: _Path | None 
         name = line["partitionname"]
         if any(partition.name == name.text for partition in conf.partitions):
             raise name.error("is defined twice. Remove one.")
+        forget_inherited(line, conf.settings)
         conf.partitions.append(Partition(name.text, conf.hosts_in(line.find("nodes")), line))
     conf.partitions = conf.partitions or _partitions_of_nodes(conf)
     return conf

@@ -28,6 +28,16 @@ _BY_VALUE = ("oversubscribe", "shared", "exclusive", "state")  # only some of th
 _LIMITS = ("grp", "max", "min")
 _TRES_LIMIT = re.compile("(?:grp|max|min)tres")
 _MAX_NAMES = 3
+# The settings of slurm.conf that act through a column of the log. Those of QOS and associations all do.
+_ACT_THROUGH = {
+    "qos": ("priorityweightqos", "allowqos", "denyqos"),
+    "account": ("priorityweightassoc", "allowaccounts", "denyaccounts"),
+    "user": ("priorityweightfairshare", "exclusiveuser"),
+    "queue": ("priorityweightpartition", "prioritytier", "priorityjobfactor"),
+    "licenses": ("licenses",),
+    "memory": ("maxmempercpu", "maxmempernode"),
+}
+_IDENTITIES = ("name", "cluster", "account", "user")
 
 _Found = Iterator[tuple[str, str, str]]  # a setting, its value, and the partition, QOS or the like that has it
 
@@ -41,16 +51,31 @@ def ignored_settings(site: Site, with_policy: bool) -> dict[str, str]:
 def unused_settings(site: Site, applied: Collection[str]) -> dict[str, str]:
     """Return the settings that are followed but may find nothing to act on, so that changing them shows nothing.
 
-    They are limits that the site does not enforce, rounding to cores, and defaults other than those `applied`.
+    They are limits that the site does not enforce, rules whose dump is not given, rounding to cores, and defaults
+    other than those `applied`.
     """
-    found = []
-    partitions = site.conf.partitions if site.conf else []
-    for owner, settings in [("", site.settings), *((one.name, one.settings) for one in partitions)]:
-        entries = filter(None, (settings.limit(name) for name in JOB_DEFAULTS if name not in applied))
-        found += [(entry.name + " of partition" * bool(owner), entry.text, owner) for entry in entries]
+    found = [*_in_conf(site, [name for name in JOB_DEFAULTS if name not in applied])]
+    if not site.qos:
+        found += [*_in_conf(site, ["priorityweightqos"]), *_preemption_by_qos(site)]
+    if not site.qos or not site.associations:
+        found += _in_conf(site, ["accountingstorageenforce"])
+    known = {row.text("name") for row in site.qos}
+    found += [(setting, name, owner) for setting, name, owner in _in_conf(site, ["qos"]) if name.lower() not in known]
     if site.conf and any(line.count("threadspercore", default=1) > 1 for line in _node_lines(site)):
         found.append(("SelectTypeParameters", site.settings.text("selecttypeparameters"), ""))
     return _gathered(found) | unenforced_limits(site)
+
+
+def needing_columns(site: Site, columns: Collection[str]) -> dict[str, dict[str, str]]:
+    """Return, for each column that is not among `columns`, the settings that reach no job without it."""
+    found = {column: [*_in_conf(site, names)] for column, names in _ACT_THROUGH.items()}
+    found["qos"] += _preemption_by_qos(site)
+    given = {name for _, name, _ in _in_conf(site, ["qos"])} | {row.text("defaultqos") for row in site.associations}
+    for kind, owner, row in _accounting_rows(site):
+        if kind != "QOS" or owner not in given:
+            entries = (entry for name, entry in row.items() if name not in _IDENTITIES and _is_unusual(row, name))
+            found["qos" if kind == "QOS" else "account"] += [(f"{e.name} of {kind}", e.text, owner) for e in entries]
+    return {column: _gathered(settings) for column, settings in found.items() if settings and column not in columns}
 
 
 def unenforced_limits(site: Site) -> dict[str, str]:
@@ -114,11 +139,8 @@ class _Finder:
     def _left(self, entries: Entries, where: str) -> Iterator[Entry]:
         for name, entry in entries.items():
             is_known = self._is_known(name, where) and name not in _BY_VALUE
-            if entry.text and not is_known and (self.saves_power or name not in POWER_SAVING):
-                value = entry.text.lower()
-                usual = DEFAULTS.get(name, () if name.startswith(_LIMITS) else ("0", "no", "off"))
-                if entries.find(name) and value not in usual and not value.endswith("/none"):
-                    yield entry
+            if not is_known and (self.saves_power or name not in POWER_SAVING) and _is_unusual(entries, name):
+                yield entry
 
     def _items_left(self, entries: Entries, name: str) -> Iterator[Entry]:
         """Of the parameters, only bf_interval is followed at -1."""
@@ -129,6 +151,27 @@ class _Finder:
     def _is_known(self, name: str, where: str) -> bool:
         by_policy = self.with_policy and name in _OF_POLICY.get(where, ())
         return by_policy or name in FOLLOWED.get(where, ()) or name in HARMLESS.get(where, ())
+
+
+def _is_unusual(entries: Entries, name: str) -> bool:
+    """Whether a setting is given, and not at its default."""
+    value = entries.text(name).lower()
+    usual = DEFAULTS.get(name, () if name.startswith(_LIMITS) else ("0", "no", "off"))
+    return bool(value) and value not in usual and not value.endswith("/none")
+
+
+def _in_conf(site: Site, names: Collection[str]) -> _Found:
+    """These settings of the cluster and of its partitions."""
+    partitions = site.conf.partitions if site.conf else []
+    for owner, settings in [("", site.settings), *((one.name, one.settings) for one in partitions)]:
+        for name in names:
+            if (entry := settings.limit(name)) and _is_unusual(settings, name):
+                yield entry.name + " of partition" * bool(owner), entry.text, owner
+
+
+def _preemption_by_qos(site: Site) -> _Found:
+    if site.settings.text("preempttype").lower().endswith("qos"):
+        yield from _in_conf(site, ["preempttype", "preemptmode", "preemptexempttime"])
 
 
 def _other_tres(entries: Entries, name: str, of_what: str, owner: str) -> _Found:

@@ -16,6 +16,7 @@ _OF_NODES |= {name: name for name in ("weight", "corespeccount", "cpuspeclist", 
 _OF_NODES |= {"cputot": "cpus", "availablefeatures": "features", "partitions": "partitions", "state": "state_now"}
 _OF_NODES |= {"suspendtime": "suspendtime", "reason": "reason"}
 _TOTALS = ("totalcpus", "totalnodes", "tres", "nodeindices")
+_SHOWN_MODE = "shown preemptmode"
 
 
 def take_scontrol(lines: list[str], origin: object) -> Iterator[Entries]:
@@ -46,6 +47,14 @@ def take_scontrol(lines: list[str], origin: object) -> Iterator[Entries]:
         number = stop
 
 
+def forget_inherited(partition: Entries, cluster: Entries) -> None:
+    """scontrol prints the cluster's PreemptMode on a partition that has none, where it would hide a change to that."""
+    if shown := partition.pop(_SHOWN_MODE, None):
+        modes = Entries.of(shown.items()).keys()
+        if modes != (cluster.within("preemptmode").keys() or {"off"}):
+            partition["preemptmode"] = shown
+
+
 def _node(entries: Entries) -> Entries:
     """A node's state is that of a moment, so only FUTURE is kept. RealMemory=1 means that none was configured."""
     line = Entries({ours: entries[theirs] for theirs, ours in _OF_NODES.items() if theirs in entries})
@@ -58,6 +67,8 @@ def _node(entries: Entries) -> Entries:
 
 def _partition(entries: Entries) -> Entries:
     kept = Entries({name: entries[name] for name in reversed(entries) if name not in _TOTALS})
+    if "preemptmode" in kept:
+        kept[_SHOWN_MODE] = kept.pop("preemptmode")
     return _with_job_defaults(kept)
 
 

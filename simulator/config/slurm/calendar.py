@@ -43,11 +43,7 @@ class SiteCalendar:
         for one in listed:
             # sacctmgr has a row for each time that a reservation came round.
             times = list(self._repeats(one)) if rows[one.name] == 1 else [(one.start, None)]
-            duration = (
-                min(one.end, max(self.horizon, one.start + 1)) - one.start
-                if times[0][1] is None
-                else one.end - one.start
-            )
+            duration = self._end(one) - one.start
             times = [(start, every) for start, every in times if every or self.first - duration < start < self.horizon]
             places = list(self._places(one)) if duration > 0 else []
             made += [
@@ -79,11 +75,15 @@ class SiteCalendar:
                 f"{len(events) - len(kept):,} of {len(events):,} node events are left out: outside the log, "
                 "or of nodes that the cluster lacks."
             )
+        if still_out := len({event.host for event in kept if event.end == math.inf}):
+            self.notes.append(
+                f"{still_out:,} nodes had not come back, and stay out until {_date(self.horizon)[:16]} UTC."
+            )
         # A log of what happened holds the jobs that a failure killed, cut short: they are not killed a second time.
         kills = not np.any(self.workload["recorded_state"] == "node_fail")
         together = defaultdict(list)
         for event in self._from_their_order(kept):
-            together[event.start, min(event.end, self.horizon), event.down and kills, event.reason].append(event.host)
+            together[event.start, self._end(event), event.down and kills, event.reason].append(event.host)
         return tuple(
             Outage(
                 _date(start),
@@ -94,6 +94,10 @@ class SiteCalendar:
             )
             for (start, end, down, reason), hosts in together.items()
         )
+
+    def _end(self, period: Reserved | NodeEvent) -> float:
+        """An open end is put where a replay has ended, so that a job which needs those nodes still runs."""
+        return period.end if period.end < math.inf else max(self.horizon, period.start + 1)
 
     def _require_dates(self, listed: list[Reserved] | list[NodeEvent], what: str) -> None:
         if listed and not self.workload.dated:

@@ -23,7 +23,7 @@ WRITERS = {
     "compare --out": (f"{SIMULATE} --workers 1", "out/runs.csv"),
     "sweep --out": (f"{SIMULATE} --workers 1", "out/sweep.csv"),
     "tune --out": (f"{SIMULATE} --workers 1", "out/trials.csv"),
-    "fit --out": ("{log} --nodes 2 --out out", "out/config.yaml"),
+    "fit --out": ("{log} --nodes 2 --policy fifo --no-report --out out", "out/fit.json"),
     "validate --out": ("--only exact --out out", "out/validation.json"),
     "check --baseline": ("c.yaml --trace {log} --update --baseline out", "out/jobs.csv"),
     "check --junit": ("c.yaml --trace {log} --baseline stored --junit out/j.xml", "out/j.xml"),
@@ -104,6 +104,12 @@ def test_no_bytes_are_lost(writer):
     again = write()
     assert again.exit_code == 0
     assert all_files().keys() == written, "a rerun onto its own output leaves nothing behind"
+
+    outputs = [path for path in written if path.parent == target.parent and not path.name.startswith(".")]
+    for path in outputs:
+        path.write_text(f"{path.name}, edited")
+    write()
+    assert {f"{path.name}, edited".encode() for path in outputs} <= set(all_files().values())
 
     if write.reads_log:  # the file is still on record as its own output, but is now the input
         target.write_text(LOG)

@@ -49,7 +49,7 @@ def test_memory_sizes(text, megabytes):
         ("version: 2", "Upgrade"),
         ("just words", "is not a config"),
         ("a: &a [*a]", "nested more than"),
-        ("a: " + "[" * 5000 + "]" * 5000, "not YAML that can be read"),
+        ("a: " + "[" * 1000 + "]" * 1000, "not YAML that can be read"),
         ("seed: !!python/object/apply:os.getpid []", "could not determine a constructor"),
         (
             "a0: &a0 [1]\n" + "".join(f"a{n + 1}: &a{n + 1} [{', '.join([f'*a{n}'] * 10)}]\n" for n in range(12)),

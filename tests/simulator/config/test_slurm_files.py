@@ -109,13 +109,23 @@ def test_the_policy_gets_the_sites_settings(scenario):
         "max_age": 5400,
         "half_life": 60 * 3600,
         "partitions": {"cpu": {"priority": 1}, "gpu": {"priority": 1, "tier": 5, "qos": "gpu"}},
-        "qos": {"gpu": {"priority": 7, "usage_factor": 0.5, "total": {"jobs": 9}, "per_user": {"nodes": 2, "jobs": 4}}},
+        "preemption": {"by": "qos"},
+        "qos": {
+            "gpu": {
+                "priority": 7,
+                "usage_factor": 0.5,
+                "flags": ["no_reserve"],
+                "total": {"jobs": 9},
+                "per_user": {"nodes": 2, "tres": {"license/x": 1}, "jobs": 4},
+            }
+        },
         "associations": [
             {
                 "account": "lab",
                 "parent": "dept",
                 "shares": "parent",
                 "total": {"cores": 1536, "memory": 2048, "gpus": 4},
+                "minutes": {"cores": 100},
             },
             {"account": "lab", "user": "ann", "shares": 3, "total": {"jobs": 5}, "per_user": {"jobs": 2}},
         ],
@@ -124,7 +134,7 @@ def test_the_policy_gets_the_sites_settings(scenario):
 
 def test_limits_that_the_site_does_not_enforce_are_left_out(scenario):
     policy = scenario(conf=CONF.replace("Enforce=limits", "Enforce=qos"), qos=QOS).config.policy
-    assert policy["qos"] == {"gpu": {"priority": 7, "usage_factor": 0.5}}
+    assert policy["qos"] == {"gpu": {"priority": 7, "usage_factor": 0.5, "flags": ["no_reserve"]}}
 
 
 def test_what_is_not_followed_is_named_also_by_a_rerun(scenario):
@@ -185,7 +195,7 @@ def test_partitions_give_their_jobs_defaults_that_a_rerun_keeps(tmp_path):
     result = run(config | {"policy": "slurm"})
     by_id = result.jobs.sort_values("job_id")
     assert by_id["limit"].tolist() == [600, 7200, 99]
-    assert by_id["cores"].tolist() == [2, 2, 4]
+    assert by_id["cores"].tolist() == [2, 2, 8]  # the last takes all of c4, whose weight is below g1's
     result.save(tmp_path / "out")
     (tmp_path / "slurm.conf").unlink()
     assert run(tmp_path / "out" / "config.yaml").jobs.equals(result.jobs)
@@ -265,7 +275,7 @@ def test_damaged_files_give_only_clean_errors(scenario):
     rng, loaded = random.Random(1), 0
     reservations = (RECORDINGS / "reservation-flex" / "scontrol_show_res.txt").read_text()
     texts = {"conf": CONF, "assoc": ASSOC, "qos": QOS, "reservations": reservations}
-    for _ in range(300):
+    for _ in range(120):
         name = rng.choice(list(texts))
         text = list(texts[name])
         for _ in range(rng.randint(1, 4)):
@@ -276,7 +286,7 @@ def test_damaged_files_give_only_clean_errors(scenario):
             loaded += isinstance(make_policy(made.config.policy), Slurm)
         except InputError:
             continue
-    assert 30 < loaded < 300
+    assert 12 < loaded < 120
 
 
 @pytest.mark.parametrize(

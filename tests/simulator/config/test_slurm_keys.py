@@ -57,7 +57,7 @@ CHANGES = {
         {P}bf_interval=300 {P}bf_window=1 {P}bf_resolution=300 {P}bf_max_job_test=1 {P}bf_max_job_user=1
         {P}bf_max_job_part=1 {P}bf_max_job_user_part=1 {P}bf_max_job_assoc=1 {P}bf_max_job_start=1
         {P}bf_node_space_size=2 {P}bf_min_age_reserve=9000 {P}bf_min_prio_reserve=99000 {P}bf_max_job_array_resv=0
-        {P}bf_one_resv_per_job=true {P}bf_licenses=true {P}default_queue_depth=1 {P}partition_job_depth=1
+        {P}bf_licenses=true {P}default_queue_depth=1 {P}partition_job_depth=1
         {P}sched_max_job_start=1
         node.c1.CPUs=4 node.c1.Procs=4 node.c1.Sockets=2 node.c1.SocketsPerBoard=2 node.c1.CoresPerSocket=4
         node.c1.ThreadsPerCore=2 node.c1.RealMemory=2000 node.c1.MemSpecLimit=14000 node.c1.CoreSpecCount=4
@@ -113,12 +113,15 @@ CHANGES = {
     "PreemptMode=REQUEUE qos.high.Preempt=low": "PreemptType=preempt/qos",
     BY_QOS: """
         PreemptMode=CANCEL PreemptExemptTime=2 JobRequeue=0 PreemptParameters.youngest_first=true
-        PreemptParameters.strict_order=true PreemptParameters.reorder_count=0 PreemptParameters.reclaim_licenses=true
+        PreemptParameters.reclaim_licenses=true
         PreemptParameters.min_exempt_priority=1 SchedulerParameters.requeue_delay=5
         qos.high.Preempt=low qos.low.PreemptMode=cancel qos.low.GraceTime=60 qos.low.PreemptExemptTime=2
     """,
+    "partition.cpu.Nodes=c[1-4]": f"{P}bf_one_resv_per_job=true",
     BY_TIER: "partition.cpu.PreemptMode=CANCEL partition.cpu.GraceTime=60",
 }
+# These matter only when a job has a choice among several victims, which some sizes of the site give.
+OF_VICTIMS = ["PreemptParameters.strict_order=true", "PreemptParameters.reorder_count=0"]
 NOT_FOLLOWED = f"""
     AccountingStorageType=accounting_storage/none AllowSpecResourcesUsage=YES BurstBufferType=burst_buffer/lua
     CliFilterPlugins=lua CompleteWait=9 DependencyParameters.max_depend_depth=1 Epilog=/x EpilogSlurmctld=/x
@@ -208,6 +211,13 @@ def test_a_followed_key_changes_the_schedule(site, given, change):
     assert schedule(f"{given} {change}") != schedule(given)
 
 
+@pytest.mark.parametrize("change", OF_VICTIMS)
+def test_a_key_on_the_choice_of_victims_changes_the_schedule(site, change):
+    _, schedule = site
+    sites = [f"{BY_QOS} node.c1.CoresPerSocket={cores} count.c2={n}" for cores in (8, 16) for n in range(4, 13)]
+    assert any(schedule(f"{given} {change}") != schedule(given) for given in sites)
+
+
 @pytest.mark.parametrize("change", NOT_FOLLOWED.split())
 def test_any_other_key_is_named(site, change):
     scenario, _ = site
@@ -218,10 +228,14 @@ def test_any_other_key_is_named(site, change):
 def test_every_key_that_counts_as_followed_is_tried_above():
     tried = {
         word
-        for text in CHANGES.values()
+        for text in [*CHANGES.values(), *OF_VICTIMS]
         for word in text.lower().replace("=", ".").replace(",", " ").replace(".", " ").split()
     }
-    of_policy = [value for name, value in vars(policy_options).items() if name.startswith("FOLLOWED_")]
+    of_policy = [
+        value
+        for name, value in vars(policy_options).items()
+        if name.startswith("FOLLOWED_") and isinstance(value, frozenset)
+    ]
     followed = set().union(*of_policy, *(names for where, names in FOLLOWED.items() if where != "reservation"))
     identities = {"clustername", "cluster", "nodename", "partitionname", "partitions", "name"}
     spellings = {"minpriothres", "minpriothresh"} | {name for name in followed if name.startswith("preempt_")}

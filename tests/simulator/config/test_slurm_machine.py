@@ -153,6 +153,17 @@ def test_scontrol_serves_in_place_of_slurm_conf(made, texts):
     assert "4 nodes that scontrol shows as down or drained are in service. Give --slurm-events." in shown.assumed
 
 
+def test_a_mode_that_scontrol_repeats_on_a_partition_follows_the_clusters(made):
+    def modes(config, partitions):
+        changes = {"slurm.set.PreemptType": "preempt/partition_prio", "slurm.set.PreemptMode": "REQUEUE"}
+        policy = made(changes, conf=config + SHOW_NODE + partitions).config.policy
+        return [one.get("preempt_mode") for one in policy["partitions"].values()]
+
+    assert modes(SHOW_CONFIG, SHOW_PARTITION) == [None, None]
+    cancels = SHOW_CONFIG.replace("SuspendTime", "PreemptMode = CANCEL\nSuspendTime")
+    assert modes(cancels, SHOW_PARTITION.replace("=OFF", "=CANCEL", 1)) == [None, "off"]
+
+
 def test_one_of_scontrols_outputs_alone(made):
     assert [one.name for one in made({"cluster.placement": "pack"}, conf=SHOW_NODE).config.cluster.partitions] == [
         "cpu",

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from simulator import run
+from simulator.config.loading import parse_setting
 
 HEADER = "JobID|User|Account|Partition|QOS|Submit|Elapsed|Timelimit|NNodes|NCPUS\n"
 LONG = "1|a|x|p|low|1735689600|6-00:00:00|7-00:00:00|1|8\n"
@@ -82,3 +83,37 @@ def test_a_comparison_counts_the_chained_jobs_and_cannot_answer_for_a_plugin(sit
     answer = compare({"JobSubmitPlugins": "lua"})
     assert "cannot answer" in answer.lower()
     assert "JobSubmitPlugins" in answer
+
+
+@pytest.mark.parametrize(
+    ("column", "change", "setting"),
+    [
+        ("QOS", "qos.normal.MaxJobsPU=1", "MaxJobsPU of QOS"),
+        ("QOS", "PreemptType=preempt/qos", "PreemptType"),
+        ("QOS", "partition.p.DenyQos=low", "DenyQos of partition"),
+        ("Account", "partition.p.AllowAccounts=y", "AllowAccounts of partition"),
+        ("User", "PriorityWeightFairshare=9", "PriorityWeightFairshare"),
+    ],
+)
+def test_a_setting_that_needs_a_column_which_the_log_lacks_is_named(site, column, change, setting):
+    conf, key = (
+        CONF + "AccountingStorageEnforce=limits\nPreemptMode=CANCEL",
+        dict([parse_setting(f"slurm.set.{change}")]),
+    )
+    log = HEADER + LONG + SHORT + SHORT.replace("2|b|x", "3|b|y")
+    assert setting not in run(site(log, conf), key).config.slurm.unused
+    lacking = run(site(log.replace(f"|{column}|", "|Other|"), conf), key)
+    assert setting in lacking.config.slurm.unused
+    assert any(f"no {column}," in line and setting in line for line in lacking.summary["assumed"])
+
+
+def test_a_column_that_a_transform_assigns_is_not_lacking(site):
+    assigned = {"workload.transforms": [{"assign": {"column": "qos", "value": "low"}}]}
+    assert run(site((HEADER + LONG).replace("QOS", "Other")), assigned).config.slurm.unused == {}
+
+
+def test_jobs_of_a_partition_that_is_gone_are_counted(site):
+    result = run(site(HEADER + LONG.replace("|p|", "|old|") + SHORT))
+    assert (
+        "1 jobs name a partition that the site lacks ('old'), and go to the default, 'p'." in result.summary["assumed"]
+    )
