@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from workloads._common.units import counted
+from workloads._common.units import counted, format_duration, parse_duration
 
 
 def key_labels(keys: Sequence[str]) -> dict[str, str]:
@@ -24,13 +24,31 @@ def machine_sentence(cluster: Mapping[str, Any], node_noun: str = "node") -> str
 
 def size_heading(summary: Mapping[str, Any]) -> str:
     """What a summary's size classes count, as the heading of a column or an axis."""
-    return f"{summary.get('size_noun', 'node').capitalize()}s"
+    cluster = summary.get("cluster", {})
+    with_gpus = cluster.get("shared") and any(group.get("gpus") for group in cluster.get("groups", ()))
+    return f"{summary.get('size_noun', 'node').capitalize()}s" + " or GPUs" * bool(with_gpus)
 
 
 def size_label(size_class: str, summary: Mapping[str, Any]) -> str:
     """A size class with what it counts: "2-4 cores", "1 GPU"."""
     noun = summary.get("size_noun", "node")
     return size_class if " " in size_class else f"{size_class} {noun}{'s' * (size_class != '1')}"
+
+
+def jobs_in_words(selection: Mapping[str, Any] | None) -> str:
+    """A selection of jobs: "jobs of at least 1 GPU", "jobs of the account bio"."""
+    conditions = []
+    for key, value in (selection or {}).items():
+        bound, _, what = key.partition("_")
+        if bound in ("min", "max"):
+            noun = {"gpus": "GPU", "cores": "core", "size": "node"}.get(what)
+            amount = counted(value, noun) if noun else format_duration(parse_duration(value))
+            conditions.append(f"at {'least' if bound == 'min' else 'most'} {amount}")
+        elif key != "exclude":
+            names = " or ".join(map(str, value)) if isinstance(value, list | tuple) else value
+            conditions.append(f"the {key.replace('qos', 'QOS').replace('gpu_', 'GPU ')} {names}")
+    opening = "all jobs but those" if selection and selection.get("exclude") else "jobs"
+    return f"{opening} of {' and '.join(conditions)}" if conditions else "all jobs"
 
 
 def account_of_jobs(summary: Mapping[str, Any]) -> list[str]:

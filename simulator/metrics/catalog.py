@@ -31,6 +31,7 @@ HEADLINE = (
 ENERGY = (
     Metric("energy.joules", "joules", "Energy"),
     Metric("energy.mean_watts", "watts", "Mean power"),
+    Metric("energy.steady_mean_watts", "watts", "Mean power without lead-in and tail"),
     Metric("energy.peak_watts", "watts", "Peak power"),
     Metric("energy.cost", "", "Cost of energy"),
     Metric("energy.carbon", "kilograms", "CO2 emitted"),

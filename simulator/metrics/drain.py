@@ -71,12 +71,12 @@ class Load:
 
     def shortfall(self, since: Column, until: Column) -> Column:
         """Return the integral of the threshold minus the occupied nodes, in node-seconds."""
-        held = self.occupied.area_until(until) - self.occupied.area_until(since)
-        return np.asarray(np.maximum(0.0, self.threshold * (until - since) - held))
+        before, after = self.occupied.area_until(np.array([since, until]))
+        return np.asarray(np.maximum(0.0, self.threshold * (until - since) - (after - before)))
 
     def used(self, start: float, end: float) -> float:
         """Return the node-seconds that jobs used."""
-        return float(self.use.area_until(end) - self.use.area_until(start))
+        return float(np.diff(self.use.area_until(np.array([start, end])))[0])
 
 
 @dataclass(frozen=True)
@@ -106,9 +106,12 @@ def find_drains(schedule: Schedule, load: Load, settings: DrainSettings, window:
     order = np.argsort(start, kind="stable")
     which, start = np.concatenate([np.arange(len(reserved)), rows])[order], start[order]
     times, normal = load.occupied.times, load.occupied.levels >= load.threshold
-    counted = start - _last_held(times, normal & (load.use.at(times) > 0), start) <= settings.lookback
+    last_normal = last_used = _last_held(times, normal, start)
+    if load.occupied is not load.use:
+        last_used = _last_held(times, normal & (load.use.at(times) > 0), start)
+    counted = start - last_used <= settings.lookback
     earliest = np.maximum(np.append(-np.inf, start[:-1])[: len(start)], window.start)
-    since = np.where(counted, np.maximum(_last_held(times, normal, start), earliest), start)
+    since = np.where(counted, np.maximum(last_normal, earliest), start)
     drains = Drains(which, since, start, counted, load.shortfall(since, start))
     is_job, measured = order >= len(reserved), window.holds(start)
     return drains.take(measured & is_job), drains.take(measured & ~is_job)

@@ -10,7 +10,9 @@ from simulator.cluster.time_series import Steps, TimeSeries
 from simulator.core.schedule import Schedule
 from simulator.core.sleep import Sleeps
 from simulator.metrics.holdings import Holdings
-from simulator.metrics.series import time_within
+from simulator.metrics.series import slots_in_use, time_within
+from simulator.metrics.steady import busy_span, steady_span
+from simulator.metrics.window import WHOLE_RUN
 from workloads import InputError, Workload
 from workloads._common.settings import Settings
 from workloads._common.usage import Usage, share_or_zero
@@ -85,6 +87,9 @@ def energy_use(
         "mean_watts": share_or_zero(joules, end - start),
         "peak_watts": float(power.spells(start, end)[0].max(initial=0)),
     } | section
+    if schedule.window == WHOLE_RUN and (busy := busy_span(schedule, slots_in_use(schedule))):
+        first, last = steady_span(schedule, *busy)
+        section["steady_mean_watts"] = share_or_zero(power.area_until(last) - power.area_until(first), last - first)
     for rate, key, scale in (("price", "cost", 1.0), ("carbon", "carbon", 1e-3)):
         if rate in rates:
             edges, values = rates[rate].between(start, end)

@@ -56,7 +56,8 @@ class WaitPairs:
         step = span / _STEPS_PER_SPAN
         last = (self.submit[-1] - self.submit[0] - span) // step
         # Only spans that hold a job are made, so a stray date decades away costs nothing.
-        holding = np.unique((self.submit - self.submit[0]) // step)[:, None] - np.arange(_STEPS_PER_SPAN)
+        steps = np.floor((self.submit - self.submit[0]) / step)
+        holding = steps[np.diff(steps, prepend=-1) > 0, None] - np.arange(_STEPS_PER_SPAN)
         starts = self.submit[0] + step * np.unique(holding[(holding >= 0) & (holding <= last)])
         first, stop = np.searchsorted(self.submit, starts), np.searchsorted(self.submit, starts + span)
         busy = stop - first >= max(1, _SPARSE * np.median(stop - first) if len(starts) else 0)
@@ -72,7 +73,7 @@ def fidelity(schedule: Schedule, window: Window = WHOLE_RUN) -> dict[str, Any] |
         return None
     _, recorded, simulated = pairs.moving_means(MOVING_SPAN)
     metrics = _side_by_side(pairs.recorded, pairs.simulated) | {
-        "median_start_error": float(np.median(np.abs(pairs.simulated - pairs.recorded))),
+        "median_start_error": _median(np.abs(pairs.simulated - pairs.recorded)),
         "moving_mean_relative_error": _ratio(np.abs(simulated - recorded).sum(), recorded.sum()),
     }
     for by in ("size", *{"queue"} & schedule.columns.keys()):
@@ -97,9 +98,15 @@ def _side_by_side(recorded: Column, simulated: Column) -> dict[str, Any]:
         "recorded_mean_wait": recorded_mean,
         "simulated_mean_wait": simulated_mean,
         "mean_wait_relative_error": _ratio(simulated_mean - recorded_mean, recorded_mean),
-        "recorded_median_wait": float(np.median(recorded)),
-        "simulated_median_wait": float(np.median(simulated)),
+        "recorded_median_wait": _median(recorded),
+        "simulated_median_wait": _median(simulated),
     }
+
+
+def _median(values: Column) -> float:
+    """Several times faster than NumPy's, whose selection is slow among many equal values."""
+    ordered = np.sort(values)
+    return float(ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2
 
 
 def _ratio(part: float, whole: float) -> float | None:

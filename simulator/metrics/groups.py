@@ -48,13 +48,12 @@ def _size_class(sizes: Column, classes: dict[str, int]) -> Column:
 
 def waits_by_group(schedule: Schedule, jobs: JobMetrics) -> dict[str, dict[str, dict[str, Any]]]:
     """The summary's `by_` sections: for each group that has jobs, their number, work, waits and slowdown."""
-    by_wait = np.argsort(jobs.wait)
     known = [by for by in GROUPINGS if by == "size" or by in schedule.columns]
-    return {f"by_{by}": _breakdown(jobs, by_wait, *grouping(schedule, by, jobs.rows)) for by in known}
+    return {f"by_{by}": _breakdown(jobs, *grouping(schedule, by, jobs.rows)) for by in known}
 
 
-def _breakdown(jobs: JobMetrics, by_wait: Column, names: list[str], codes: Column) -> dict[str, dict[str, Any]]:
-    order = by_wait[order_by_group(codes[by_wait], len(names))]
+def _breakdown(jobs: JobMetrics, names: list[str], codes: Column) -> dict[str, dict[str, Any]]:
+    order = jobs.by_wait[order_by_group(codes[jobs.by_wait], len(names))]
     counts = np.bincount(codes)
     present = np.flatnonzero(counts)
     counts = counts[present]

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
+from math import ceil, floor
 
 import numpy as np
 
@@ -35,3 +37,15 @@ class JobMetrics:
         slowdown = np.maximum(1.0, (last_end - submit) / np.maximum(schedule["run"][rows], SLOWDOWN_BOUND))
         core_seconds = np.bincount(job, schedule["cores"] * (schedule["end"] - schedule["start"]))[job[rows]]
         return cls(rows, schedule["start"][rows] - submit, last_end, slowdown, core_seconds)
+
+    @cached_property
+    def by_wait(self) -> Column:
+        """Their places, from the shortest wait. Many are 0, and ties slow a sort down."""
+        waited = np.flatnonzero(self.wait > 0)
+        return np.concatenate([np.flatnonzero(self.wait <= 0), waited[np.argsort(self.wait[waited])]])
+
+    def wait_quantile(self, share: float) -> float:
+        """Interpolated between the two nearest waits."""
+        place = share * (len(self.wait) - 1)
+        below, above = self.wait[self.by_wait[[floor(place), ceil(place)]]]
+        return float(below + (above - below) * (place % 1))

@@ -59,12 +59,17 @@ def mean_levels(start: Column, end: Column, amount: Column, grid: tuple[float, f
     """
     first, last, steps = grid
     width, groups = steps + 2, int(group.max()) + 1
-    changes = np.zeros(groups * width)
-    for times, sign in ((start, 1), (end, -1)):
+    changes, lasting = np.zeros(groups * width), np.flatnonzero(end > start)
+    if len(lasting) < len(start):
+        start, end, amount, group = start[lasting], end[lasting], amount[lasting], group[lasting]
+    row = group * width
+    for times, change in ((start, 1.0 * amount), (end, -1.0 * amount)):
         place = np.clip((times - first) * (steps / (last - first)), 0, steps)
         step = place.astype(np.int64)
-        cell, later = group * width + step, amount * (place - step)
-        changes += sign * np.bincount(cell, amount - later, len(changes))
-        changes[1:] += sign * np.bincount(cell, later, len(changes))[:-1]
-    levels = changes.reshape(groups, width).cumsum(axis=1)[:, :steps]
-    return np.where(levels > 1e-9, levels, 0.0)
+        cell, later = row + step, change * (place - step)
+        np.add.at(changes, cell, change - later)
+        np.add.at(changes[1:], cell, later)
+    levels = changes.reshape(groups, width)
+    np.cumsum(levels, axis=1, out=levels)
+    levels *= levels > 1e-9
+    return levels[:, :steps]

@@ -41,16 +41,18 @@ def account_shares(
     grid = (start, end, PERIODS * max(1, min(_STEPS_PER_PERIOD, _MAX_CELLS // (PERIODS * len(names)))))
     used = mean_levels(schedule["start"], schedule["end"], schedule.slots, grid, codes)
     wanted = mean_levels(waiting_since, schedule["start"], schedule.slots, grid, codes)
-    active = np.flatnonzero((used + wanted).any(axis=1))
-    if not (total := used.sum()):
+    by_period = np.add.reduceat(used, np.arange(0, grid[2], grid[2] // PERIODS), axis=1)
+    if not (total := by_period.sum()):
         return {}
-    used, wanted, names = used[active], wanted[active], [names[code] for code in active]
+    if len(active := np.flatnonzero(by_period.any(axis=1) | (wanted.max(axis=1) > 0))) < len(names):
+        used, wanted, by_period, names = used[active], wanted[active], by_period[active], [names[one] for one in active]
     targets = np.array(target_shares(names, associations))
     # An account is owed only what it was waiting for: one that submits little is not under-served.
-    owed = np.clip(targets[:, None] * used.sum(axis=0) - used, 0, wanted).sum(axis=1)
-    by_period = used.reshape(len(names), PERIODS, -1).sum(axis=2)
+    gap = np.outer(targets, used.sum(axis=0))
+    gap -= used
+    owed = np.minimum(gap.clip(0, out=gap), wanted, out=gap).sum(axis=1)
     over_time = (by_period / np.maximum(by_period.sum(axis=0), 1e-300)).round(4)
-    delivered = used.sum(axis=1)
+    delivered = by_period.sum(axis=1)
     table = {
         "target": targets,
         "delivered": delivered / total,

@@ -12,14 +12,11 @@ from simulator.metrics.jobs import JobMetrics
 from simulator.metrics.resources import resource_use
 from simulator.metrics.series import queued_since, slots_in_use, successive_rows, time_within
 from simulator.metrics.shares import Associations, account_shares
+from simulator.metrics.steady import busy_span, steady_span, window_advice
 from simulator.metrics.window import WHOLE_RUN, Window
-from workloads._common.units import format_duration
 from workloads._common.usage import Usage, share_or_zero
 
 NEARLY_FULL = 0.95
-# A window is advised when the first and last 1% of the work take this much of the makespan.
-_SPARSE_WORK, _SPARSE_TIME = 0.01, 0.1
-_FEWEST_JOBS_TO_ADVISE = 200
 
 
 def summarize(
@@ -31,14 +28,14 @@ def summarize(
     start, end = window.span(schedule)
     makespan = end - start
     levels, durations = use.spells(start, end)
-    queue = Usage.of(since, schedule["start"])
+    waited = np.flatnonzero(since != schedule["start"])
+    queue = Usage.of(since[waited], schedule["start"][waited])
     queued, queued_for = queue.spells(start, end)
     capacity = schedule.cluster.slot_count
-    median_wait, p95_wait = np.quantile(jobs.wait, [0.5, 0.95]).tolist()
-    busy = _busy_span(schedule, use) if window == WHOLE_RUN else None
-    steady = _steady_span(schedule, *busy) if busy else None
+    busy = busy_span(schedule, use) if window == WHOLE_RUN else None
+    steady = steady_span(schedule, *busy) if busy else None
     resources = resource_use(schedule, (start, end), steady, queue)
-    states = dict(Counter(schedule["state"].tolist()))
+    states = _count_states(schedule)
     shares = account_shares(schedule, since, start, end, associations)
     return {
         "makespan": makespan,
@@ -49,8 +46,8 @@ def summarize(
         "time_above_95": share_or_zero(durations[levels > NEARLY_FULL * capacity].sum(), makespan),
         "drain_loss": drain_loss(schedule, use, drain or DrainSettings(), window),
         "mean_wait": float(jobs.wait.mean()),
-        "median_wait": median_wait,
-        "p95_wait": p95_wait,
+        "median_wait": jobs.wait_quantile(0.5),
+        "p95_wait": jobs.wait_quantile(0.95),
         "max_wait": float(jobs.wait.max()),
         "mean_eligible_wait": _mean_eligible_wait(schedule, jobs),
         **_time_between_attempts(schedule, window, len(jobs.rows)),
@@ -66,8 +63,13 @@ def summarize(
         "window": {"start": start, "end": end, "jobs": len(jobs.rows), "whole_run": window == WHOLE_RUN},
         "attempts": states,
         **waits_by_group(schedule, jobs),
-        "warnings": _window_advice(*busy, start, end) if busy else [],
+        "warnings": window_advice(*busy, start, end) if busy else [],
     }
+
+
+def _count_states(schedule: Schedule) -> dict[str, int]:
+    states = schedule["state"].tolist()
+    return {states[0]: len(states)} if states.count(states[0]) == len(states) else dict(Counter(states))
 
 
 def _time_between_attempts(schedule: Schedule, window: Window, jobs: int) -> dict[str, float]:
@@ -130,29 +132,3 @@ def _deadlines_missed(schedule: Schedule, jobs: JobMetrics) -> float | None:
     deadline = schedule["deadline"][jobs.rows]
     due = ~np.isnan(deadline)
     return float(np.mean(jobs.last_end[due] > deadline[due])) if due.any() else None
-
-
-def _busy_span(schedule: Schedule, use: Usage) -> tuple[float, float] | None:
-    """When all but the first and last 1% of the work was done. None for a handful of jobs."""
-    areas = np.append(0.0, np.cumsum(use.levels[:-1] * np.diff(use.times)))
-    if len(schedule) < _FEWEST_JOBS_TO_ADVISE or not areas[-1]:
-        return None
-    first, last = np.interp([_SPARSE_WORK * areas[-1], (1 - _SPARSE_WORK) * areas[-1]], areas, use.times).tolist()
-    return first, last
-
-
-def _steady_span(schedule: Schedule, first: float, last: float) -> tuple[float, float]:
-    """After the last submission the machine only drains, unless the jobs came as a batch."""
-    closes = float(schedule["submit"].max())
-    return first, min(last, closes) if closes - first > (last - first) / 4 else last
-
-
-def _window_advice(first: float, last: float, start: float, end: float) -> list[str]:
-    sparse = (end - start) - (last - first)
-    if sparse < _SPARSE_TIME * (end - start):
-        return []
-    return [
-        f"The machine is nearly empty for {format_duration(sparse)} at the start and end, which lowers the "
-        f"utilization. Measure the rest with --set metrics.window.start={first - start:.0f} "
-        f"--set metrics.window.end={last - start:.0f}"
-    ]

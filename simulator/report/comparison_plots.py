@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from simulator.display.metrics import Catalog
+from simulator.display.metrics import Catalog, format_value
 from simulator.display.style import (
     COLOURS,
     GREY,
@@ -26,6 +26,7 @@ from simulator.studies.compare.result import Comparison
 
 VARIANT_COLOURS = (GREY, *COLOURS[:-1])
 _MAX_REPLICATIONS = 200
+_ONE_UNIT_SPAN = 20
 _LARGEST_LINEAR_CHANGE = 3
 
 
@@ -43,7 +44,7 @@ def overview_figure(comparison: Comparison, variants: Sequence[str], metrics: Se
         top = float(np.nanmax(np.fmax(values, high))) or 1.0
         for place, value in enumerate(values.tolist()):
             if value == value:
-                text = catalog.format(metric, value)
+                text = format_value(value, catalog[metric].unit, like=top if value > top / _ONE_UNIT_SPAN else None)
                 axes.text(float(np.fmax(value, high[place])) + 0.01 * top, place, text, va="center", fontsize=10)
         label_rows(axes, list(_labels(variants).values()))
         axes.set(xlim=(0, 1.15 * top), xticks=[])

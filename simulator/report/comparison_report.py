@@ -24,12 +24,18 @@ from simulator.report.findings import (
     standing_notes,
 )
 from simulator.report.page import Page, Part, Plot, config_listing
+from simulator.report.resource_tables import is_distorted
 from simulator.report.tables import Table, fidelity_tables
 from simulator.studies.compare.result import Comparison
 from simulator.studies.tables import rows_of
 
 _OVERVIEW = ("mean_wait", "p95_wait", "mean_bounded_slowdown", "utilization")
 _AT_STAKE = ("energy.joules", "lost_work", "resources.gpus.utilization")
+_STEADY = {
+    "utilization": "steady_utilization",
+    "resources.gpus.utilization": "resources.gpus.steady_utilization",
+    "energy.joules": "energy.steady_mean_watts",
+}
 _MAX_PANELS = 3
 _MAX_GROUPS = 12
 _MAX_LISTED = 200
@@ -91,6 +97,8 @@ def _known(comparison: Comparison, metrics: Sequence[str]) -> list[str]:
 
 def _chart(comparison: Comparison, shown: Sequence[str]) -> Plot:
     metrics = ["mean_wait", *_known(comparison, ("p95_wait", *_AT_STAKE))][:_MAX_PANELS]
+    if is_distorted(comparison.summaries[shown[0]]):
+        metrics = [(_known(comparison, [_STEADY.get(metric, metric)]) or [metric])[0] for metric in metrics]
     caption = f"A black line is the {comparison.confidence * 100:g}% interval of the change from {shown[0]}."
     figure = overview_figure(comparison, shown, metrics)
     return Plot(
@@ -121,6 +129,8 @@ def _trust(comparison: Comparison) -> list[Part]:
 
 def _overview(comparison: Comparison, shown: Sequence[str]) -> Table:
     catalog, metrics = Catalog.of(), [*_OVERVIEW, *_known(comparison, _AT_STAKE)]
+    if is_distorted(comparison.summaries[comparison.variants[0]]):
+        metrics[len(_OVERVIEW) : len(_OVERVIEW)] = _known(comparison, ["steady_utilization"])
     means = comparison.runs.groupby("variant")[metrics].mean().to_dict("index")
     rows = [
         (

@@ -10,18 +10,19 @@ from simulator.studies.compare.result import Comparison
 from simulator.studies.tables import Row, rows_of
 
 _USE = ("utilization", "cpu_utilization", *(f"resources.{name}.utilization" for name in ("memory", "gpus")))
-_ENERGY = ("energy.joules", "energy.peak_watts", "energy.cost", "energy.carbon")
-_OTHERS = ("makespan", "drain_loss", "time_above_95", "deadlines_missed", "preemptions", "lost_work")
+_ENERGY = ("energy.joules", "energy.steady_mean_watts", "energy.peak_watts", "energy.cost", "energy.carbon")
+_OTHERS = ("makespan", "drain_loss", "time_above_95", "deadlines_missed", "preemptions", "lost_work", "mean_requeued_time")
 MAIN_METRICS = (
     *WAITS,
     "mean_bounded_slowdown",
     *_USE,
     "steady_utilization",
+    "resources.gpus.steady_utilization",
     "resources.gpus.stranded",
     *_ENERGY,
     *_OTHERS,
 )
-_SHOWN_UNLESS_ZERO = ("preemptions", "lost_work")
+_SHOWN_UNLESS_ZERO = ("preemptions", "lost_work", "mean_requeued_time")
 _GROUP_VERDICTS = {"lower": "gains", "higher": "loses"}
 
 
@@ -70,9 +71,9 @@ def accounts_of_jobs(comparison: Comparison) -> list[str]:
     """What became of the jobs: first what holds for every variant, then what holds for each alone."""
     accounts = {name: account_of_jobs(comparison.summaries[name]) for name in comparison.variants}
     common = [line for line in accounts[comparison.variants[0]] if all(line in lines for lines in accounts.values())]
-    return common + [
-        f"Under {name}: {line.strip()}" for name, lines in accounts.items() for line in lines if line not in common
-    ]
+    own = [f"Under {name}: {line.strip()}" for name, lines in accounts.items() for line in lines if line not in common]
+    # The notes on the jobs are indented under their count.
+    return common + own if accounts[comparison.variants[0]][0] in common else own + [line.strip() for line in common]
 
 
 def _group_verdict(verdict: str) -> str:

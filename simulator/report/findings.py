@@ -7,6 +7,7 @@ from simulator.display.metrics import format_relative, format_value
 from simulator.display.wording import machine_sentence, size_label
 from simulator.metrics.catalog import RESOURCE_NAMES
 from simulator.report.resource_tables import by_shortfall, is_distorted
+from simulator.studies.tables import listed
 from workloads._common.units import counted, format_duration
 from workloads.table import OVER_TIME_LIMIT
 
@@ -132,12 +133,16 @@ def _preemptions(summary: Mapping[str, Any]) -> str:
 
 def _shares(summary: Mapping[str, Any]) -> str:
     shares = summary.get("account_shares", {})
-    short = [name for name in by_shortfall(shares) if shares[name]["shortfall"] >= _NOTABLE_SHORTFALL]
-    if not short:
+    ranked = by_shortfall(shares)
+    short = [name for name in ranked if shares[name]["shortfall"] >= _NOTABLE_SHORTFALL]
+    if not ranked or shares[ranked[0]]["shortfall"] < _NOTABLE_SHARE:
         return ""
+    named = listed([f"{name or '(none)'} ({shares[name]['shortfall']:.0%})" for name in short or ranked[:1]], 3)
+    if not short:
+        return f"No account got {_NOTABLE_SHORTFALL:.0%} below its share while it waited; {named} came nearest."
     return (
-        f"Of {len(shares):,} accounts, {len(short):,} waited while below {'their' if len(short) > 1 else 'its'} share; "
-        f"{short[0] or '(none)'} went without most, {shares[short[0]]['shortfall']:.0%} of its due."
+        f"Of {len(shares):,} accounts, {len(short):,} got {_NOTABLE_SHORTFALL:.0%} or more below "
+        f"{'their' if len(short) > 1 else 'its'} share while {'they' if len(short) > 1 else 'it'} waited: {named}."
     )
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from msgspec.structs import replace
+
 from simulator.config.schema import Config
 from simulator.config.study_settings import CompareSettings
 from simulator.studies.compare.finding import (
@@ -40,9 +42,15 @@ def assemble(
     runs = {name: [measured[Draw(index, number)] for number in numbers] for index, name in enumerate(names)}
     as_given = {name: measured[Draw(index, AS_GIVEN)] for index, name in enumerate(names)}
     jobs = {name: [run.jobs for run in own] for name, own in runs.items()}
-    different_jobs = [name for name in names if jobs[name] != jobs[names[0]]]
     summaries = {name: [run.summary for run in own] for name, own in runs.items()}
     (_, baseline), *others = summaries.items()
+    different_jobs = [name for name in names if jobs[name] != jobs[names[0]]]
+    grown = [
+        name
+        for name, config in zip(names, configs, strict=True)
+        if _only_grown(configs[0], config)
+        and [run["rejected"] for run in summaries[name]] == [run["rejected"] for run in baseline]
+    ]
 
     def unfollowed(one: str, other: str) -> list[str]:
         return differing_keys([as_given[one].unfollowed, as_given[other].unfollowed])
@@ -65,13 +73,13 @@ def assemble(
     unanswered = {row["variant"] for row in differences if row["verdict"] == NOT_MODELLED}
     purchases = compare_purchases({name: own for name, own in summaries.items() if name not in unanswered}, section)
     left_out = {name: unfollowed(name, names[0]) for name in names}
-    change = finding(names[0], differences, groups, section.confidence, different_jobs, left_out)
+    change = finding(names[0], differences, groups, section.confidence, different_jobs, grown, left_out)
     method = section.method if section.replications > 1 else "none"
     plain, varied = as_given[names[0]].summary, runs[names[0]]
     distorted = shake_warnings(plain, varied) if method == "shake" and not generated else ()
     levels = [baseline_note(plain, varied)] if section.replications > 1 else []
     return Comparison(
-        finding=" ".join(filter(None, (change, purchases.finding or ranking(differences, pairs)))),
+        finding=" ".join(filter(None, (purchases.finding, change, "" if purchases.finding else ranking(differences, pairs)))),
         variants=names,
         replications=section.replications,
         method=method,
@@ -83,7 +91,7 @@ def assemble(
         configs=dict(zip(names, map(config_as_json, configs), strict=True)),
         assumed=assumptions(compared, section, generated) + levels,
         warnings=[
-            *cautions(runs, different_jobs),
+            *cautions(runs, [name for name in different_jobs if name not in grown]),
             *distorted,
             *twin_warnings(compared),
             *purchases.warnings,
@@ -93,6 +101,15 @@ def assemble(
         pairs=frame_of(pairs, PAIR_COLUMNS),
         purchases=frame_of(purchases.rows, PURCHASE_COLUMNS),
     )
+
+
+def _only_grown(baseline: Config, variant: Config) -> bool:
+    """Whether the variant's jobs differ by `grow` alone. That they differ is then the question, and no caution."""
+    one, other = (
+        replace(source, transforms=tuple(step for step in source.transforms if "grow" not in step))
+        for source in (baseline.workload, variant.workload)
+    )
+    return one == other and baseline.workload != variant.workload
 
 
 def _without_groups(summary: Mapping[str, Any]) -> Row:

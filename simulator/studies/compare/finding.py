@@ -5,7 +5,8 @@ from statistics import fmean, stdev
 from typing import Any
 
 from simulator.config.study_settings import CompareSettings
-from simulator.display.metrics import Catalog, format_relative
+from simulator.display.metrics import Catalog, format_range, format_relative
+from simulator.metrics.steady import NEARLY_EMPTY
 from simulator.studies.compare.replications import Measurement
 from simulator.studies.compare.tables import is_varied
 from simulator.studies.compare.variants import Variant
@@ -13,7 +14,7 @@ from simulator.studies.tables import NOT_MODELLED, Row, listed, metrics_of
 from workloads._common.units import format_duration
 
 _MAX_NAMED = 3
-_SIDE_EFFECTS = {"energy.joules": "the energy goes", "energy.cost": "its cost goes", "preemptions": "preemptions go"}
+_NOTABLE = 0.02
 # Shaking has changed the workload if it moves the mean wait by this share, and by this many standard deviations.
 _DISTORTED_SHARE, _DISTORTED_DEVIATIONS = 0.2, 3
 
@@ -24,12 +25,13 @@ def finding(
     groups: Sequence[Row],
     confidence: float,
     different_jobs: Sequence[str],
+    grown: Sequence[str],
     unfollowed: Mapping[str, Sequence[str]],
 ) -> str:
     """Describe the change in mean wait, whom it affects most, and the change in energy and preemptions.
 
-    `different_jobs` are the variants that did not run the baseline's jobs, and `unfollowed` holds for each variant the
-    settings without effect in which it differs from the baseline.
+    `different_jobs` are the variants that did not run the baseline's jobs, as is meant for those that are `grown`.
+    `unfollowed` holds for each variant the settings without effect in which it differs from the baseline.
     """
     waits = [row for row in differences if row["metric"] == "mean_wait"]
     unanswered = [row["variant"] for row in waits if row["verdict"] == NOT_MODELLED]
@@ -42,13 +44,16 @@ def finding(
         name = row["variant"]
         own = {other["metric"]: other for other in differences if other["variant"] == name}
         same = all(other["verdict"] == "identical" for other in own.values())
-        clauses = ["no figure changes" if same else change_in_wait(row, confidence), *_side_effects(own)]
-        if name in different_jobs:
+        clauses = ["no figure changes" if same else change_in_wait(row, confidence)]
+        if name in different_jobs and name not in grown:
             clauses.append("but the two did not run the same jobs")
         if unfollowed[name]:
             clauses.append(f"this leaves out the change in {listed(unfollowed[name])}, which the runs do not follow")
         sentences.append(f'With "{name}" in place of "{baseline}", {"; ".join(clauses)}.')
+        sentences += _energy(own)
         sentences += _most_affected([one for one in groups if one["variant"] == name and one["metric"] == "mean_wait"])
+        sentences += _preemptions(own)
+        sentences += _pieces(own) if name not in different_jobs else []
     if unanswered:
         names = listed([f'"{name}"' for name in unanswered])
         keys = sorted({key for name in unanswered for key in unfollowed[name]})
@@ -59,12 +64,40 @@ def finding(
     return " ".join(sentences)
 
 
-def _side_effects(rows: Mapping[str, Row]) -> Iterator[str]:
-    catalog = Catalog.of()
-    for metric, words in _SIDE_EFFECTS.items():
-        if (row := rows.get(metric)) and row["verdict"] != "identical":
-            before, after = (catalog.format(metric, row[side]) for side in ("baseline", "value"))
-            yield f"{words} from {before} to {after}" + ", within the noise" * (row["verdict"] == "within noise")
+def _energy(rows: Mapping[str, Row]) -> Iterator[str]:
+    if not (energy := rows.get("energy.joules")) or energy["verdict"] == "identical":
+        return
+    cost = f", and its cost {_moves(rows['energy.cost'], with_size=False)}" if "energy.cost" in rows else ""
+    yield f"The energy {_moves(energy)}{cost}."
+    # Idle nodes are all that sleep saves on, and a log's tail has more of them than the site ever does.
+    steady = rows.get("energy.steady_mean_watts")
+    if steady and abs((steady["relative"] or 0) - (energy["relative"] or 0)) > _NOTABLE:
+        yield f"Without the log's nearly empty lead-in and tail, the mean power {_moves(steady)}."
+
+
+def _preemptions(rows: Mapping[str, Row]) -> Iterator[str]:
+    if (count := rows.get("preemptions")) and count["verdict"] != "identical":
+        lost = "" if rows["lost_work"]["verdict"] == "identical" else f", and the work lost {_span(rows['lost_work'])}"
+        yield f"Preemptions go from {count['baseline']:,.0f} to {count['value']:,.0f}{lost}."
+
+
+def _pieces(rows: Mapping[str, Row]) -> Iterator[str]:
+    """The same jobs in more pieces have a lower mean wait, even if they wait as long."""
+    wait, jobs = rows["mean_wait"], rows["jobs.simulated"]
+    if jobs["verdict"] != "identical" and wait["baseline"]:
+        total = wait["value"] * jobs["value"] / (wait["baseline"] * jobs["baseline"]) - 1
+        yield f"Each piece of a long job counts as a job; all the waiting together changes by {format_relative(total)}."
+
+
+def _moves(row: Row, *, with_size: bool = True) -> str:
+    size = [format_relative(row["relative"])] if row["relative"] else []
+    size += ["within the noise"] * (row["verdict"] == "within noise")
+    verb = {"lower": "falls", "higher": "rises"}.get(row["verdict"], "goes")
+    return f"{verb} {_span(row)}" + f" ({', '.join(size)})" * bool(size and with_size)
+
+
+def _span(row: Row) -> str:
+    return f"from {format_range(row['baseline'], row['value'], Catalog.of()[row['metric']].unit)}"
 
 
 def _most_affected(waits: Sequence[Row]) -> Iterator[str]:
@@ -147,7 +180,7 @@ def cautions(runs: Mapping[str, Sequence[Measurement]], different_jobs: Sequence
 
     def mean(name: str, metric: str) -> str:
         value = fmean(metrics_of(summary)[metric] or 0 for summary in summaries[name])
-        return f"{value:,.1f}".removesuffix(".0")
+        return f"{value:,.{int(value < 100)}f}".removesuffix(".0")
 
     def account(name: str) -> str:
         return f"{mean(name, 'jobs.simulated')} simulated and {mean(name, 'jobs.rejected')} rejected"
@@ -162,8 +195,8 @@ def cautions(runs: Mapping[str, Sequence[Measurement]], different_jobs: Sequence
             )
         if (own := mean(name, "attempts.interrupted")) != (theirs := mean(baseline, "attempts.interrupted")):
             yield (
-                f'Under "{name}", the average run stops {own} attempts before the job is done, against {theirs} under '
-                f'"{baseline}". The waits do not show the work that this may cost.'
+                f'Under "{name}", jobs are stopped before they are done {own} times in a run, against {theirs} under '
+                f'"{baseline}". A wait ends at the first start, so the waits leave out the delay that this causes.'
             )
         if len(runs[name]) > 1 and not is_varied(summaries[baseline], summaries[name]):
             yield f'The replications of "{name}" are all alike, so they give no interval. Try another compare.method.'
@@ -202,6 +235,8 @@ def run_warnings(as_given: Mapping[str, Measurement]) -> Iterator[str]:
     whose: dict[str, list[str]] = {}
     for name, run in as_given.items():
         for warning in run.warnings:
+            if warning.startswith(NEARLY_EMPTY):  # one window must serve all
+                warning = next((known for known in whose if known.startswith(NEARLY_EMPTY)), warning)
             whose.setdefault(warning, []).append(f'"{name}"')
     for warning, names in whose.items():
         yield warning if len(names) == len(as_given) else f"Under {', '.join(names)}: {warning}"

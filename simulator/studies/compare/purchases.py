@@ -65,13 +65,17 @@ def _finding(rows: list[Row], yields: Mapping[str, list[float]], confidence: flo
     best, *rest = rows
     if best["saved_per_price"] <= 0:
         return "No purchase saves any waiting."
-    saves = f'"{best["variant"]}" saves {_hours(best)} hours of waiting for every {PRICE_UNIT:,} spent'
+    name, saves = f'"{best["variant"]}"', f"saves {_hours(best)} hours of waiting for every {PRICE_UNIT:,} spent"
     if not rest:
-        return f"{saves}."
+        return f"{name} {saves}" + ", which is within the noise" * (best["verdict"] == "within noise") + "."
     pairs = list(zip(yields[rest[0]["variant"]], yields[best["variant"]], strict=True))
     verdict = Paired.of(pairs, varied=len(set(pairs)) > 1).row(confidence)["verdict"]
-    doubt = {"within noise": "; that lead is within the noise", "no interval": "; that lead may be noise"}
-    return f'For the money, {saves}, against {_hours(rest[0])} for "{rest[0]["variant"]}"{doubt.get(verdict, "")}.'
+    saves += f', against {_hours(rest[0])} for "{rest[0]["variant"]}"'
+    if verdict == "higher":
+        return f"{name} is the {'best' if rest[1:] else 'better'} buy: it {saves}."
+    if verdict == "no interval":
+        return f"{name} {saves}; that lead may be noise."
+    return f"No purchase is clearly the best buy: {name} {saves}, and that lead is within the noise."
 
 
 def _hours(row: Row) -> str:

@@ -3,9 +3,12 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+import msgspec
+
 from simulator.config.schema import Config
 from simulator.config.tune_settings import Constraint, Goal, TuneSettings
 from simulator.display.metrics import Catalog
+from simulator.display.wording import jobs_in_words
 from simulator.studies.compare.paired import Paired
 from simulator.studies.sweep.finding import assumptions, describe_point
 from simulator.studies.sweep.grid import as_text
@@ -78,7 +81,7 @@ def _described(goal: Goal, settings: TuneSettings, today: dict[str, float], cata
     rising = first.at_most is None if first else goal.metric == "utilization"
     return {
         "key": goal.key,
-        "label": f"{label} of {goal.whose}" if goal.jobs else label,
+        "label": f"{label} of {goal.name or jobs_in_words(msgspec.to_builtins(goal.jobs))}" if goal.jobs else label,
         "unit": unit,
         "limit": limits[0].limit(today[goal.key]) if limits else None,
         "higher_is_better": settings.target.direction == "maximize" if goal.key == settings.target.key else rising,

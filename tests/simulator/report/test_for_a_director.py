@@ -65,7 +65,7 @@ def test_a_changed_setting_is_said_in_words():
     before = {"cluster": machine, "policy": "easy", "limits": {"overrun": "kill"}}
     after = {"cluster": machine, "policy": {"name": "slurm", "bf_window": 600.0}}
     assert changes_from_baseline(before, after) == (
-        "the policy is slurm, not easy; policy.bf_window is set to 600; limits.overrun is no longer set"
+        "the policy is slurm, not easy; policy.bf_window is 10.0 min; limits.overrun is no longer set"
     )
     assert changes_from_baseline(before, before) == "nothing"
 

@@ -95,7 +95,7 @@ def test_the_finding_names_who_gains_and_loses_most_and_the_energy():
         'falls from 4.5 h to 90.0 min in the QOS "short", and rises from 100.0 min to 2.7 h in the QOS "long"'
         in finding
     )
-    assert re.search(r"the energy goes from 12(\.0+)? kWh to 6(\.0+)? kWh", finding)
+    assert re.search(r"The energy falls from 12\.0+ to 6\.0+ kWh \(-50.0%\)", finding)
 
 
 def test_purchases_are_ranked_by_wait_saved_for_the_money(tmp_path):
@@ -111,7 +111,7 @@ def test_purchases_are_ranked_by_wait_saved_for_the_money(tmp_path):
         ["three", 1500, 5400, 4],
         ["leased", 4000, 5400, 1.5],
     ]
-    assert 'For the money, "one" saves 8.00 hours of waiting for every 1,000 spent, against 4.00' in found.finding
+    assert found.finding.startswith('"one" saves 8.00 hours of waiting for every 1,000 spent, against 4.00')
     assert row(found.pairs, variant="one", against="three", metric="mean_wait")["difference"] == 1800
     assert row(found.pairs, variant="leased", against="three", metric="mean_wait")["verdict"] == "identical"
 
