@@ -7,15 +7,17 @@ import numpy as np
 
 from policies.summaries import submitted_in_window
 from policies.twin.options import Fitted
-from simulator import Metric, Schedule
+from simulator import Column, Metric, Schedule
 
 MAX_IMPOSED_SHARE = 0.4
 MAX_TENFOLD_SHARE = 0.75
 MAX_ERROR = 0.5
 OVERLOAD = 2.0
 """A mean wait of this many times the fitted one is taken for overload."""
+_NEGLIGIBLE = 0.01
 
 _IMPOSED = Metric("imposed_share", "share", "Imposed share of the wait", "Fixed holds over all simulated wait.")
+_LOGGED = Metric("logged_share", "share", "Imposed by the log's eligible times", "A part of the imposed share.")
 _TENFOLD = Metric("tenfold_share", "share", "Wait left on a tenfold machine", "As measured by the fit.")
 
 
@@ -25,11 +27,17 @@ def honesty(schedule: Schedule, holds: Mapping[int, float], fitted: Fitted) -> d
     waits = schedule["start"][rows] - schedule["submit"][rows]
     held = np.zeros(max(int(schedule["job"].max()), max(holds, default=0)) + 1)
     held[list(holds)] = list(holds.values())
-    share = float(np.minimum(held[schedule["job"][rows]], waits).sum() / waits.sum()) if waits.any() else 0.0
+    logged = _logged_holds(schedule, rows)
+    share, logged_share = (
+        float(np.minimum(fixed, waits).sum() / waits.sum()) if waits.any() else 0.0
+        for fixed in (np.maximum(held[schedule["job"][rows]], logged), logged)
+    )
     warnings = []
     if share > MAX_IMPOSED_SHARE:
+        origins = ["the log's own eligible times"] * (logged_share >= _NEGLIGIBLE)
+        origins += ["wait that the fit could not explain"] * (share - logged_share >= _NEGLIGIBLE)
         warnings.append(
-            f"This twin imposes {share:.0%} of its wait as fixed holds. They are wait that the fit could not explain, "
+            f"This twin imposes {share:.0%} of its wait as fixed holds. They are {' and '.join(origins)}, "
             "and no change of policy or machine moves them, so the effect of a change may be understated."
         )
     if (fitted.tenfold_share or 0) > MAX_TENFOLD_SHARE:
@@ -46,4 +54,15 @@ def honesty(schedule: Schedule, holds: Mapping[int, float], fitted: Fitted) -> d
             f"This twin waits {waits.mean() / fitted.mean_wait:,.1f} times as long here as when it was fitted. "
             "In overload only the direction of a change can be trusted."
         )
-    return {_IMPOSED: share, _TENFOLD: fitted.tenfold_share, "warnings": warnings}
+    return {_IMPOSED: share, _LOGGED: logged_share, _TENFOLD: fitted.tenfold_share, "warnings": warnings}
+
+
+def _logged_holds(schedule: Schedule, rows: Column) -> Column:
+    """The time from submission to the log's eligible time, if the policy obeyed it and knew no cause to simulate."""
+    none = np.zeros(len(rows))
+    if "eligible" not in schedule.columns:
+        return none
+    eligible = schedule["eligible"][rows]
+    if "depends" in schedule.columns:
+        eligible = np.where(schedule["depends"][rows] == "", eligible, np.nan)
+    return none if (schedule["start"][rows] < eligible).any() else np.fmax(eligible - schedule["submit"][rows], 0)

@@ -148,7 +148,7 @@ def _steps(fit: Fit) -> Table:
         )
         for step in fit.steps
     ]
-    return Table("The search's improvements", ("Change", "Mean wait", "Moving mean", "Imposed", "Loss"), rows)
+    return Table("The search's improvements", ("Change", "Mean wait", "Moving mean", "Inferred holds", "Loss"), rows)
 
 
 def _cut(title: str, header: tuple[str, ...], rows: Sequence[Sequence[str]], text_columns: int) -> Iterator[Table]:

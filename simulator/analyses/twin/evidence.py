@@ -51,8 +51,9 @@ def fit_document(fit: Fit) -> dict[str, Any]:
     return {
         "format_version": FORMAT_VERSION,
         "input": summary["input"],
-        "imposed_share": summary["twin"]["imposed_share"],
-        **{key: summary["fidelity"][key] for key in ("mean_wait_relative_error", "moving_mean_relative_error")},
+        **{key: summary["twin"][key] for key in ("imposed_share", "logged_share")},
+        **_relative_errors(fit.errors),
+        "moving_span": fit.period.span,
         **{key: summary["fidelity"][key] for key in ("recorded_mean_wait", "simulated_mean_wait")},
         "tenfold_share": fit.tenfold_share,
         "period": {"start": fit.period.first, "end": fit.period.last, "jobs": len(fit.period.rows)},
@@ -144,7 +145,8 @@ def parts_of(fit: Fit) -> list[Part]:
                 "Logged holds",
                 "policy.logged_holds",
                 "given",
-                "The log's own eligible times, dependencies and array throttles are obeyed.",
+                "The log's own eligible times, dependencies and array throttles are obeyed. The eligible times impose "
+                f"{fit.result.summary['twin']['logged_share']:.0%} of the wait.",
             )
         )
     return parts

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace as replace_fields
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -55,9 +56,12 @@ class Fit:
     def choices(self) -> Choices:
         return self.steps[-1].choices
 
-    @property
+    @cached_property
     def errors(self) -> Errors:
-        return self.steps[-1].errors
+        """Those of `result`. The search's differ a little if jobs come after the period, as it leaves most out."""
+        errors, run = self.steps[-1].errors, self.result.summary["fidelity"]
+        found = {"mean": run["mean_wait_relative_error"], "moving_mean": run["moving_mean_relative_error"]}
+        return replace_fields(errors, **{name: value for name, value in found.items() if value is not None})
 
     @property
     def easy(self) -> Errors:

@@ -23,16 +23,11 @@ _DETAIL = 0.125
 
 @dataclass(frozen=True)
 class Errors:
-    """Relative errors of the mean wait and of its moving mean; `detail` is that of the waits' logarithms."""
+    """Relative errors of the mean wait and of its moving mean, and the `loss` that the search minimises."""
 
     mean: float
     moving_mean: float
-    detail: float
-
-    @property
-    def loss(self) -> float:
-        """What the search minimises."""
-        return self.moving_mean + abs(self.mean) / 2 + _DETAIL * self.detail
+    loss: float
 
 
 def numbered(scenario: Scenario) -> Scenario:
@@ -53,7 +48,9 @@ class Period:
         self.rows = rows = rows[np.argsort(submit[rows], kind="stable")]
         self.submit, self.recorded = submit[rows], np.maximum(start[rows] - submit[rows], 0)
         length = float(np.ptp(self.submit))
-        self.span = MOVING_SPAN if length >= 2 * MOVING_SPAN else max(length / _FEWEST_SPANS, 1.0)
+        # Over less than two spans a moving mean is little more than the mean, so the search looks closer.
+        self._searched_span = MOVING_SPAN if length >= 2 * MOVING_SPAN else max(length / _FEWEST_SPANS, 1.0)
+        self.span = MOVING_SPAN if length >= MOVING_SPAN else self._searched_span
         shapes = np.log2([np.maximum(log["nodes"], log["cores"])[rows], np.nan_to_num(log["limit"][rows]) + 1]).round()
         self._groups = [factorize(log["user"][rows])[1], np.unique(shapes[0] * 100 + shapes[1], return_inverse=True)[1]]
         needed = ~(start + log["run"] < first) & (submit <= max(last, start[rows].max()))
@@ -83,8 +80,10 @@ class Period:
         """Where hardly anyone waited, errors are relative to a second."""
         pairs = self.pairs(waits)
         mean = (pairs.simulated.mean() - pairs.recorded.mean()) / max(pairs.recorded.mean(), 1)
-        _, recorded, simulated = pairs.moving_means(self.span)
-        moving = np.abs(simulated - recorded).mean() / max(recorded.mean(), 1) if len(recorded) else abs(mean)
+        moving = {}
+        for span in {self.span, self._searched_span}:
+            _, recorded, simulated = pairs.moving_means(span)
+            moving[span] = np.abs(simulated - recorded).mean() / max(recorded.mean(), 1) if len(recorded) else abs(mean)
         logs = np.log1p([pairs.simulated, pairs.recorded])
         detail = np.abs(logs[0] - logs[1]).mean() + np.abs(np.sort(logs[0]) - np.sort(logs[1])).mean()
         for groups in self._groups:
@@ -92,7 +91,8 @@ class Period:
             counts = np.bincount(codes)
             means = [np.bincount(codes, one) / np.maximum(counts, 1) for one in (pairs.simulated, pairs.recorded)]
             detail += np.abs(np.log1p(means[0]) - np.log1p(means[1])) @ counts / len(codes)
-        return Errors(float(mean), float(moving), float(detail))
+        loss = moving[self._searched_span] + abs(mean) / 2 + _DETAIL * detail
+        return Errors(float(mean), float(moving[self.span]), float(loss))
 
 
 def tenfold(cluster: Cluster) -> Cluster:

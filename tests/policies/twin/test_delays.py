@@ -62,6 +62,15 @@ def test_the_logs_own_eligible_times_are_obeyed_on_request():
     assert starts(twin(workload, logged_holds=True)) == [50]
 
 
+def test_the_logs_eligible_times_are_imposed_too_unless_their_cause_is_simulated():
+    workload = jobs([0] * 3, [100] * 3, [1] * 3, eligible=[0, 300, 100], depends=["", "", "afterany:1"])
+    result = twin(workload, logged_holds=True)
+    assert starts(result) == [0, 300, 100]
+    assert result.summary["twin"]["imposed_share"] == result.summary["twin"]["logged_share"] == 0.75
+    assert "They are the log's own eligible times, and" in said(result)
+    assert twin(workload, latency=[10]).summary["twin"]["imposed_share"] == 0
+
+
 def test_a_hold_on_another_users_job_of_that_id_is_not_applied():
     result = twin(jobs([0], [10], [1], user=["bob"]), holds={"rows": [{"job_id": 1, "user": "ann", "hold": 99}]})
     assert starts(result) == [0]
