@@ -71,9 +71,9 @@ class Way:
         )
 
     def task_counts(self):
-        """How many of its tasks one node may get, falling."""
+        """How many such tasks one node may offer, falling. Best fit also counts those that the job does not need."""
         if self.job.any_nodes:
-            return range(self.tasks, 0, -1)
+            return range(max(group.cores for group in self.cluster.groups), 0, -1)
         return sorted({self.tasks // self.job.nodes, -(-self.tasks // self.job.nodes)}, reverse=True)
 
     def asks(self, tasks):
