@@ -33,13 +33,22 @@ def arrays(tasks: int, depends: tuple[str, ...] = ("",)) -> Workload:
 
 CASES: dict[str, tuple[Callable[[int], Workload], object, dict]] = {
     "easy": (arrays, "easy", NODES),
-    "conservative": (arrays, "conservative", NODES),
     "wfp": (arrays, "wfp", NODES),
     "slurm, 10 jobs a user": (arrays, {"name": "slurm", "per_user": {"jobs": 10}}, NODES),
     "easy, two partitions": (arrays, "easy", TWO_PARTITIONS),
     "easy, shared nodes short of memory": (arrays, "easy", SHORT_OF_MEMORY),
     "slurm, an array after another": (partial(arrays, depends=("", "afterok:0")), "slurm", NODES),
 }
+
+
+def conservative_over_easy(tasks: int = 10_000) -> float:
+    """`conservative` plans every job, so it is held against `easy` and not against its own growth."""
+    log = arrays(tasks)
+    conservative, easy = (
+        min(cpu_seconds(partial(simulate, log, policy, cluster=NODES)) for _ in range(3))
+        for policy in ("conservative", "easy")
+    )
+    return conservative / easy
 
 
 def growth(repeats: int = 2) -> Iterator[tuple[str, list[float]]]:

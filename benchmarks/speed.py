@@ -13,7 +13,7 @@ import numpy as np
 
 from benchmarks import university
 from benchmarks.floor import bare_simpy, cpu_seconds, in_floors
-from benchmarks.growth import growth
+from benchmarks.growth import conservative_over_easy, growth
 from simulator import simulate
 from simulator.cli.build import build_name
 from workloads import Workload, read_trace
@@ -74,6 +74,7 @@ def print_growth() -> None:
     for label, seconds in growth():
         factor = max(seconds[1] / seconds[0], seconds[2] / seconds[1])
         print(f"| {label} | {', '.join(f'{time:.2f}' for time in seconds)} | {against(factor, 15)} |", flush=True)
+    print(f"\n10,000 tasks under conservative cost {conservative_over_easy():.1f} times easy (target 100).")
 
 
 def print_dragonfly(logs: Path, repeats: int) -> None:

@@ -43,6 +43,7 @@ class Ranking:
         self._new: list[Record] = []
         self._emptied: list[Record] = []
         self._ranked_at, self._ranked_users = -inf, 0
+        self._last_index, self._last_submit = -1, -inf
         self.reorderings = 0
         """How often a recalculation has changed what a pass would see."""
 
@@ -59,8 +60,9 @@ class Ranking:
             record.fixed_priority += self._tres.priority(record.amounts, owner.partition)
         if owner.min_prio_reserve or (owner.pools and owner.pools[0].by_priority):
             self._priority_matters = True
-        if record.nice and self._basic:
-            self.any_niced = True
+        if self._basic:
+            self.any_niced |= record.nice != 0
+            self._number(record)
         self._new.append(record)
 
     def remove(self, record: Record) -> None:
@@ -70,7 +72,7 @@ class Ranking:
 
     def move_up(self, record: Record, index: cython.long) -> None:
         """The record takes the place of a later one of its own jobs."""
-        record.index = index
+        record.index = max(record.index, index)
         if self._basic:
             record.priority = self._priority(record, 0.0)
 
@@ -104,6 +106,13 @@ class Ranking:
         """The earliest time at which priorities may change what a pass does."""
         matters = len(self._sorted) > 1 or self._priority_matters
         return self.recalculation.after(now) if self._varies and matters else inf
+
+    def _number(self, record: Record) -> None:
+        """A job that follows another is submitted later than its row says, and goes behind those that came first."""
+        if record.index > self._last_index:
+            self._last_index, self._last_submit = record.index, record.job.submit
+        elif record.job.submit > self._last_submit:
+            record.index = self._last_index
 
     def _size(self, record: Record) -> float:
         # A job that asked only for CPUs has asked for at least one node.

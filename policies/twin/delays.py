@@ -41,6 +41,7 @@ class Delays(Gate):
         self._until: dict[int, float] = {}
         self._due: list[tuple[float, int, JobView]] = []
         self._imposed: dict[int, float] = {}
+        self._dependent: list[int] = []
         self._awaiting: dict[int, str] = {}
         self._dependents: dict[str, list[JobView]] = defaultdict(list)
         self._has_ended: dict[str, bool] = {}  # of the targets that have arrived
@@ -51,6 +52,8 @@ class Delays(Gate):
         if job.attempt > 1:
             self.base.on_submit(job)
             return
+        if job.depends:
+            self._dependent.append(job.index)
         ready, reason = job.submit, _LATENCY
         if self._holds or self._targets:
             name = str(job.id)
@@ -105,7 +108,7 @@ class Delays(Gate):
         return system.held[job] + (f" on job {self._awaiting[job.index]}" if job.index in self._awaiting else "")
 
     def summarize(self, schedule: Schedule) -> Mapping[str, Mapping[str, Any]]:
-        section = honesty(schedule, self._imposed, self._fitted)
+        section = honesty(schedule, self._imposed, self._dependent, self._fitted)
         section["warnings"] += self._unmatched()
         return {**self.base.summarize(schedule), "twin": section}
 

@@ -1,6 +1,6 @@
 """How much of a twin's wait is copied from the record rather than simulated."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,13 +21,16 @@ _LOGGED = Metric("logged_share", "share", "Imposed by the log's eligible times",
 _TENFOLD = Metric("tenfold_share", "share", "Wait left on a tenfold machine", "As measured by the fit.")
 
 
-def honesty(schedule: Schedule, holds: Mapping[int, float], fitted: Fitted) -> dict[str, Any]:
-    """The summary's section, with its warnings. `holds` are the seconds imposed on each job, by its index."""
+def honesty(schedule: Schedule, holds: Mapping[int, float], dependent: Sequence[int], fitted: Fitted) -> dict[str, Any]:
+    """The summary's section, with its warnings.
+
+    `holds` are the seconds imposed on each job, by its index. The log states the dependencies of those in `dependent`.
+    """
     rows = schedule.first_rows[submitted_in_window(schedule)]
     waits = schedule["start"][rows] - schedule["submit"][rows]
     held = np.zeros(max(int(schedule["job"].max()), max(holds, default=0)) + 1)
     held[list(holds)] = list(holds.values())
-    logged = _logged_holds(schedule, rows)
+    logged = _logged_holds(schedule, rows, dependent)
     share, logged_share = (
         float(np.minimum(fixed, waits).sum() / waits.sum()) if waits.any() else 0.0
         for fixed in (np.maximum(held[schedule["job"][rows]], logged), logged)
@@ -57,12 +60,10 @@ def honesty(schedule: Schedule, holds: Mapping[int, float], fitted: Fitted) -> d
     return {_IMPOSED: share, _LOGGED: logged_share, _TENFOLD: fitted.tenfold_share, "warnings": warnings}
 
 
-def _logged_holds(schedule: Schedule, rows: Column) -> Column:
+def _logged_holds(schedule: Schedule, rows: Column, dependent: Sequence[int]) -> Column:
     """The time from submission to the log's eligible time, if the policy obeyed it and knew no cause to simulate."""
     none = np.zeros(len(rows))
     if "eligible" not in schedule.columns:
         return none
-    eligible = schedule["eligible"][rows]
-    if "depends" in schedule.columns:
-        eligible = np.where(schedule["depends"][rows] == "", eligible, np.nan)
+    eligible = np.where(np.isin(schedule["job"][rows], dependent), np.nan, schedule["eligible"][rows])
     return none if (schedule["start"][rows] < eligible).any() else np.fmax(eligible - schedule["submit"][rows], 0)

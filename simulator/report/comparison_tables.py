@@ -11,7 +11,15 @@ from simulator.studies.tables import Row, rows_of
 
 _USE = ("utilization", "cpu_utilization", *(f"resources.{name}.utilization" for name in ("memory", "gpus")))
 _ENERGY = ("energy.joules", "energy.steady_mean_watts", "energy.peak_watts", "energy.cost", "energy.carbon")
-_OTHERS = ("makespan", "drain_loss", "time_above_95", "deadlines_missed", "preemptions", "lost_work", "mean_requeued_time")
+_OTHERS = (
+    "makespan",
+    "drain_loss",
+    "time_above_95",
+    "deadlines_missed",
+    "preemptions",
+    "lost_work",
+    "mean_requeued_time",
+)
 MAIN_METRICS = (
     *WAITS,
     "mean_bounded_slowdown",

@@ -10,8 +10,8 @@ from simulator.testing import PROPERTIES, assert_property
 from tests.conftest import ROOT
 from tests.support import crowded_workloads
 
-# These need a shared cluster and queues of their own, and have their property tests in tests/cpu.
-POLICIES = sorted(installed_policies().keys() - {"alice", "pilot"})
+# These need a cluster of their own, with queues or watts, and have their property tests in tests/policies.
+POLICIES = sorted(installed_policies().keys() - {"alice", "pilot", "power-cap"})
 
 
 @pytest.mark.parametrize("name", PROPERTIES)

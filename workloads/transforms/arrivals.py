@@ -41,7 +41,7 @@ def shake(workload: Workload, rng: np.random.Generator, amount: Duration = 5 * M
     shifts[rows] = rng.uniform(-amount, amount, len(rows))
     if amount >= 1 and not np.any(submit % 1):
         shifts = np.rint(shifts)
-    leader = leaders(workload)
+    leader = leaders(workload, follows=False)  # so that users' think times vary
     shaken = resubmitted(workload, np.maximum(submit + shifts[leader], submit.min() + (submit - submit[leader])))
     return shaken.with_note(f"submit time moved by up to {format_duration(amount)}", len(rows))
 

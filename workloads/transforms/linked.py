@@ -8,13 +8,13 @@ from workloads.table import Column, Workload, factorize
 from workloads.transforms.rows import renamed_dependencies
 
 
-def leaders(workload: Workload, *, dependencies: bool = True) -> Column:
+def leaders(workload: Workload, *, dependencies: bool = True, follows: bool = True) -> Column:
     """Return for each job the row of the earliest job that it is linked to, directly or not. That may be itself."""
     rows = np.arange(len(workload))
     links = [_to_first_alike(workload[name]) for name in ("array", "part_of") if name in workload.columns]
     if dependencies and "depends" in workload.columns:
         links.append(_to_parents(workload))
-    if dependencies and "follows" in workload.columns:
+    if dependencies and follows and "follows" in workload.columns:
         row_of = {str(job): row for row, job in enumerate(workload["job_id"].tolist())}
         pairs = [(row, row_of[job]) for row, job in enumerate(workload["follows"].tolist()) if job in row_of]
         links.append(np.array(pairs, dtype=np.int64).reshape(-1, 2))

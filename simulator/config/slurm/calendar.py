@@ -33,7 +33,8 @@ class SiteCalendar:
         self.last = float(max(submit.max(), (start + run)[start >= 0].max(initial=0)))
         # By then a replay has as a rule ended, even if all the work is still to do at the last submission.
         share = np.maximum(workload["cores"] / cluster.core_count, workload["nodes"] / cluster.node_count)
-        self.horizon = self.last + 2 * float(np.fmax(workload["limit"], run).max() + (run * share).sum())
+        self._backlog = 2 * float(np.fmax(workload["limit"], run).max() + (run * share).sum())
+        self.horizon = self.last + self._backlog
 
     def reservations(self, listed: list[Reserved]) -> tuple[Reservation, ...]:
         """Return those that can touch the log. One belongs to the jobs that name it, and else to nobody."""
@@ -69,6 +70,9 @@ class SiteCalendar:
         """Return an outage for each set of nodes that went out and came back together."""
         self._require_dates(events, "node events")
         places = {host: host for host in self.cores} or self._numbered({event.host for event in events})
+        for event in sorted(events, key=lambda event: event.start):  # each may put off the replay's end
+            if event.host in places and event.start < self.horizon and event.end < math.inf:
+                self.horizon = max(self.horizon, event.end + self._backlog)
         kept = [e for e in events if e.host in places and self.first < e.end > e.start < self.horizon]
         if len(kept) < len(events):
             self.notes.append(

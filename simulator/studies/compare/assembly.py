@@ -79,7 +79,9 @@ def assemble(
     distorted = shake_warnings(plain, varied) if method == "shake" and not generated else ()
     levels = [baseline_note(plain, varied)] if section.replications > 1 else []
     return Comparison(
-        finding=" ".join(filter(None, (purchases.finding, change, "" if purchases.finding else ranking(differences, pairs)))),
+        finding=" ".join(
+            filter(None, (purchases.finding, change, "" if purchases.finding else ranking(differences, pairs)))
+        ),
         variants=names,
         replications=section.replications,
         method=method,

@@ -103,6 +103,7 @@ def test_the_cluster_has_a_group_for_each_kind_of_node_and_set_of_partitions(sce
 def test_the_policy_gets_the_sites_settings(scenario):
     assert scenario(assoc=ASSOC, qos=QOS).config.policy == {
         "name": "slurm",
+        "over_time_limit": 0,
         "bf_interval": 10,
         "bf_window": 3600,
         "weights": {"age": 10, "fair_share": 20},

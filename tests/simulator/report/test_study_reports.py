@@ -61,7 +61,8 @@ def test_many_variants_are_all_listed_and_the_best_shown_in_full():
     tables = tables_of(comparison_page(compare(config, replications=1, workers=1)))
     assert len(tables["The variants"].rows) == 10
     assert "the 7 with the lowest mean wait" in tables["The variants"].note
-    assert [title for title in tables if "against" in title] == [f"{n} nodes against 1 nodes" for n in range(4, 11)]
+    in_full = [title for title in tables if "nodes against" in title]
+    assert in_full == [f"{n} nodes against 1 nodes" for n in range(4, 11)]
 
 
 def sweep_of(values, wait, error=lambda *_: ""):

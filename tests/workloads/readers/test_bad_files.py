@@ -31,7 +31,7 @@ pytestmark = pytest.mark.filterwarnings("error")
         (gzip.compress(SWF.encode())[:-12], "truncated or damaged"),
         (b"BZh9 nothing", "truncated or damaged"),
         (b"\xfd7zXZ\x00 nothing at all", "truncated or damaged"),
-        (b"PK\x03\x04....", "save the sheet as CSV"),
+        (b"PK\x03\x04\x14\x00\x06\x00\x08\x00\x00\x00!\x00[Content_Types].xml", "save the sheet as CSV"),
     ],
     ids=range(9),
 )
