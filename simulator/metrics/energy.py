@@ -89,7 +89,8 @@ def energy_use(
     } | section
     if schedule.window == WHOLE_RUN and (busy := busy_span(schedule, slots_in_use(schedule))):
         first, last = steady_span(schedule, *busy)
-        section["steady_mean_watts"] = share_or_zero(power.area_until(last) - power.area_until(first), last - first)
+        steady_joules = float(power.area_until(last) - power.area_until(first))
+        section["steady_mean_watts"] = share_or_zero(steady_joules, last - first)
     for rate, key, scale in (("price", "cost", 1.0), ("carbon", "carbon", 1e-3)):
         if rate in rates:
             edges, values = rates[rate].between(start, end)

@@ -70,11 +70,12 @@ def _transform(spec: str | Config) -> str:
     match spec:
         case {"scale_load": int() | float() as factor} | {"scale_load": {"factor": int() | float() as factor}}:
             return f"the load is scaled to {factor:g} times the log's"
-        case {"grow": {"factor": int() | float() as factor, **rest}}:
-            return f"the demand of {jobs_in_words(rest.get('where'))} is {factor:g} times the log's"
-        case {"assign": {"column": column, "value": value, **rest}} if is_number(share := rest.get("share", 1)):
-            jobs = jobs_in_words(rest.get("where"))
-            jobs = jobs if share == 1 else f"{share * 100:g}% of {'the ' * ('where' in rest)}{jobs}"
+        case {"grow": {"factor": int() | float() as factor}}:
+            return f"the demand of {jobs_in_words(spec['grow'].get('where'))} is {factor:g} times the log's"
+        case {"assign": {"column": column, "value": value}} if is_number(spec["assign"].get("share", 1)):
+            share, where = spec["assign"].get("share", 1), spec["assign"].get("where")
+            jobs = jobs_in_words(where)
+            jobs = jobs if share == 1 else f"{share * 100:g}% of {'the ' * bool(where)}{jobs}"
             return f"{jobs} get the {'QOS' if column == 'qos' else column} {_text(value)}"
         case str():
             return f"the transform {spec} is applied"

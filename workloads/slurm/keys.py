@@ -82,7 +82,8 @@ DEFAULTS = {
         for setting in """
         KillWait=30 MaxArraySize=1001 MaxJobCount=10000 MaxTasksPerNode=512 MaxBatchRequeue=5 SchedulerTimeSlice=30
         FairShareDampeningFactor=1 TopologyPlugin=topology/none|topology/default|topology/flat
-        State=up AllowAccounts=all AllowQos=all AllowGroups=all AllocNodes=all MaxCPUsPerNode=unlimited MaxCPUsPerSocket=unlimited
+        State=up AllowAccounts=all AllowQos=all AllowGroups=all AllocNodes=all
+        MaxCPUsPerNode=unlimited MaxCPUsPerSocket=unlimited
         PreemptExemptTime=0|00:00:00|-1 GraceTime=0|00:00:00 PreemptMode=off|cluster UsageFactor=1|1.000000
         PriorityTier=1 PriorityJobFactor=1 Share=1 LimitFactor=-1|1|1.000000 SchedulerType=sched/backfill
         OverSubscribe=no|exclusive|force:1 Shared=no|exclusive|force:1 Exclusive=no|node|user

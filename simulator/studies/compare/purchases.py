@@ -67,7 +67,7 @@ def _finding(rows: list[Row], yields: Mapping[str, list[float]], confidence: flo
         return "No purchase saves any waiting."
     name, saves = f'"{best["variant"]}"', f"saves {_hours(best)} hours of waiting for every {PRICE_UNIT:,} spent"
     if not rest:
-        return f"{name} {saves}" + ", which is within the noise" * (best["verdict"] == "within noise") + "."
+        return f"{name} {saves}{', which is within the noise' if best['verdict'] == 'within noise' else ''}."
     pairs = list(zip(yields[rest[0]["variant"]], yields[best["variant"]], strict=True))
     verdict = Paired.of(pairs, varied=len(set(pairs)) > 1).row(confidence)["verdict"]
     saves += f', against {_hours(rest[0])} for "{rest[0]["variant"]}"'

@@ -1,7 +1,6 @@
 """A site's reservations and node events, in runs worked by hand."""
 
 import pytest
-import yaml
 
 from simulator.config.loading import dump_config, load_config
 from simulator.runs.run import prepare, run_scenario
@@ -102,7 +101,8 @@ def test_events_of_other_nodes_are_counted_and_unnamed_nodes_stand_in(tmp_path):
     assert any(line.startswith("1 of 2 node events are left out") for line in named.assumed)
     unnamed = prepare(config_with(tmp_path, {"cluster.nodes": 2}, "fifo", events=listed), jobs)
     assert starts(run_scenario(unnamed)) == [NOON + 50]
-    assert load_config(yaml.safe_load(dump_config(unnamed.config))) == unnamed.config
+    (tmp_path / "stored.yaml").write_text(dump_config(unnamed.config))
+    assert load_config(tmp_path / "stored.yaml") == unnamed.config
 
 
 def test_dumps_as_a_spreadsheet_saves_them(tmp_path):

@@ -47,7 +47,7 @@ def random_cluster(rng):
 
 
 def random_jobs(rng, count):
-    """Times lie on a coarse grid, so there are ties. Each site uses only some of the rare requests, and repeats jobs."""
+    """Times lie on a coarse grid, so there are ties. Each site uses some of the rare requests, and repeats jobs."""
     rare = {
         "features": ["ssd"],
         "exclusive": [True],
