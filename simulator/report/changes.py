@@ -67,6 +67,8 @@ def _transforms(config: Config) -> list[str | Config]:
 
 
 def _transform(spec: str | Config) -> str:
+    if isinstance(spec, str):
+        return f"the transform {spec} is applied"
     match spec:
         case {"scale_load": int() | float() as factor} | {"scale_load": {"factor": int() | float() as factor}}:
             return f"the load is scaled to {factor:g} times the log's"
@@ -77,8 +79,6 @@ def _transform(spec: str | Config) -> str:
             jobs = jobs_in_words(where)
             jobs = jobs if share == 1 else f"{share * 100:g}% of {'the ' * bool(where)}{jobs}"
             return f"{jobs} get the {'QOS' if column == 'qos' else column} {_text(value)}"
-        case str():
-            return f"the transform {spec} is applied"
     options = ", ".join(f"{re.sub('[._]', ' ', key)} {_text(value)}" for key, value in _leaves(spec, ""))
     return f"a transform applies {options or _text(spec)}"
 
