@@ -17,7 +17,8 @@ SUFFIX = sysconfig.get_config_var("EXT_SUFFIX")
 CHECKED = os.environ.get("SCHEDSIM_BOUNDS_CHECKS") == "1"
 DIRECTIVES = {"language_level": 3, "boundscheck": CHECKED, "initializedcheck": CHECKED, "cpow": True}
 # A fused multiply-add rounds differently from Python, which could change a schedule.
-FLAGS = ["-O1" if CHECKED else "-O3", "-g0", "-ffp-contract=off"]
+# Nothing here traps on a float, and the compiler must know that to vectorise a choice between two.
+FLAGS = ["-O1" if CHECKED else "-O3", "-g0", "-ffp-contract=off", "-fno-trapping-math"]
 IN_PLACE = Path("build", "checked" if CHECKED else "fast")
 
 

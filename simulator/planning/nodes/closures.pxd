@@ -1,9 +1,9 @@
 cimport cython
 
 from simulator.planning.nodes.containers cimport NodeLists
-from simulator.planning.nodes.request cimport Request
+from simulator.planning.nodes.request cimport Part, Request
 
-cdef double inf
+cdef double inf, _ROUNDING
 cdef int _BOOKING, _BLOCK, _OWNED, _USED, _OF_VICTIM
 
 
@@ -11,8 +11,11 @@ cdef int _BOOKING, _BLOCK, _OWNED, _USED, _OF_VICTIM
 cdef class Closures:
     cdef NodeLists lists
     cdef double limit
+    cdef double[::1] bounds, _booked_from, _booked_until, _longest_gap
 
     cdef void book(self, int node, double start, double end, int sign)
+    @cython.locals(may_fit=bint)
+    cdef void bound_starts(self, Part part, double after, double duration) noexcept
     cpdef void block(self, int node, double start, double end, int access, int sign)
     cdef void occupy(self, int node, double start, double end, Request request, bint is_victim, int sign)
     @cython.locals(counts=bint)

@@ -3,10 +3,11 @@
 
 from __future__ import annotations
 
+from array import array
 from math import inf
 
-from simulator.planning.nodes.containers import NodeLists
-from simulator.planning.nodes.request import Request
+from simulator.planning.nodes.containers import NodeLists, doubles
+from simulator.planning.nodes.request import Part, Request
 
 # A closure is (start, end, cause, key). That of a running job starts at -inf, and holds even when it is past its end.
 _BOOKING = 0  # closed to all
@@ -14,6 +15,7 @@ _BLOCK = 1  # closed to all but those who are admitted to `key`
 _OWNED = 2  # closed to all users but `key`
 _USED = 3  # closed to the exclusive jobs of all users but `key`
 _OF_VICTIM = 2  # added to either of those two, it also leaves the node open to requests that preempt
+_ROUNDING = 1e-15
 
 
 class Closures:
@@ -23,9 +25,31 @@ class Closures:
         self.lists = NodeLists(node_count, 4)
         self.limit = 0.0
         """Of the job that is being asked about. It may be planned to take less, but must clear blocks by this."""
+        self.bounds = doubles(node_count)
+        """For each node, a time before which that job cannot start on it. See `bound_starts`."""
+        # Of each node's bookings: the first start, the last end, and the longest gap between two.
+        self._booked_from = array("d", [inf]) * node_count
+        self._booked_until, self._longest_gap = doubles(node_count), doubles(node_count)
 
     def book(self, node: int, start: float, end: float, sign: int) -> None:
         self._write(node, start, end, _BOOKING, 0, sign)
+        first, last, gap, at = inf, -inf, 0.0, self.lists.first[node]
+        while at < self.lists.stop[node]:
+            if self.lists.values[at + 2] == _BOOKING:
+                begin = self.lists.values[at]
+                if first < inf:
+                    gap = max(gap, begin - last + abs(begin) * _ROUNDING)
+                first, last = min(first, begin), max(last, self.lists.values[at + 1])
+            at += 4
+        self._booked_from[node], self._booked_until[node], self._longest_gap[node] = first, last, gap
+
+    def bound_starts(self, part: Part, after: float, duration: float) -> None:
+        """Set `bounds`, with no branch and no walk, so that few nodes need a closer look."""
+        for node in range(part.low, part.high):
+            start = max(part.ready[node], after)
+            behind = max(start, self._booked_until[node])
+            may_fit = (start + duration <= self._booked_from[node]) | (duration <= self._longest_gap[node])
+            self.bounds[node] = start if may_fit else behind
 
     def block(self, node: int, start: float, end: float, access: int, sign: int) -> None:
         self._write(node, start, end, _BLOCK, access, sign)

@@ -102,6 +102,10 @@ class Heap:
         self._sink(0, self.keys[self.size], self._items[self.size])
         return item
 
+    def replace(self, key: float, item: int) -> None:
+        """Drop the least, and add this."""
+        self._sink(0, key, item)
+
     def _sink(self, at: int, key: float, item: int) -> None:
         child = 2 * at + 1
         while child < self.size:

@@ -137,39 +137,55 @@ class Finder:
         if after >= before:
             return inf
         self._levels.update_ready(request.part)
-        if request.parts == 1 and not request.wider:
-            return self._earliest_node(request, after, duration, before)
-        return self._sweep(request, after, duration, before)
+        self._closures.bound_starts(request.part, after, duration)
+        if request.wider or (request.parts > 1 and (request.by_tasks or request.contiguous or request.required)):
+            return self._sweep(request, duration, before)
+        return self._earliest_nodes(request, after, duration, before)
 
-    def _earliest_node(self, request: Request, after: float, duration: float, before: float) -> float:
+    def _earliest_nodes(self, request: Request, time: float, duration: float, before: float) -> float:
+        """For a job that any `parts` nodes will hold: move on to the start of the last of them, until all agree."""
         part = request.part
-        placement, best, count = self.placement, before, 0
-        for node in range(part.low, part.high):
-            if part.ready[node] <= best:
-                start = self._first_start(request, node, max(part.ready[node], after), duration)
-                if start < best:
-                    best, count = start, 0
-                if start == best:
-                    placement.nodes[count] = node
-                    count += 1
-        if best == before:
-            return inf
-        placement.count = 0
-        for index in range(count):
-            node = placement.nodes[index]
-            offer = self._offer_from(part, node, best, duration)
-            placement.add(node, offer, self._levels.free_for(part, node, 0))
-        return best
+        closures, placement = self._closures, self.placement
+        while True:
+            time = self._start_of_last(request, time, duration, before)
+            if time == before:
+                return inf
+            placement.count = 0
+            for node in range(part.low, part.high):
+                if closures.bounds[node] <= time:
+                    closures.bounds[node] = self._first_start(request, node, time, duration)
+                    if closures.bounds[node] == time:
+                        offer = self._offer_from(part, node, time, duration)
+                        placement.add(node, offer, self._levels.free_for(part, node, 0))
+            if placement.count >= request.parts:
+                return time
 
-    def _sweep(self, request: Request, after: float, duration: float, before: float) -> float:
+    def _start_of_last(self, request: Request, after: float, duration: float, last: float) -> float:
+        """Of the `parts` nodes that can start soonest, each on its own, the last one's start; at most `last`."""
+        closures, heap = self._closures, self._heap
+        heap.size = 0
+        for node in range(request.part.low, request.part.high):
+            if closures.bounds[node] < last:
+                start = self._first_start(request, node, max(closures.bounds[node], after), duration)
+                closures.bounds[node] = start
+                if start < last:
+                    if heap.size == request.parts:
+                        heap.replace(-start, node)
+                    else:
+                        heap.push(-start, node)
+                    if heap.size == request.parts:
+                        last = -heap.keys[0]
+        return last
+
+    def _sweep(self, request: Request, duration: float, before: float) -> float:
         """Go through the times at which a node's offer may rise. Offers also fall, so check them once they suffice."""
         part = request.part
         heap, placement, held = self._heap, self.placement, 0
         heap.size = 0
         for node in range(part.low, part.high):
             self._offered[node], self._in_heap[node] = 0, True
-            if part.ready[node] < before:
-                heap.append(max(part.ready[node], after), node)
+            if self._closures.bounds[node] < before:
+                heap.append(self._closures.bounds[node], node)
         heap.heapify()
         while heap.size and heap.keys[0] < before:
             time = heap.keys[0]
