@@ -5,7 +5,7 @@ from policies.slurm.records cimport Attempt, Record
 
 @cython.final
 cdef class Lookahead:
-    cdef object _planner, _planner_fits, _preemptor, pool
+    cdef object _planner, _planner_fits, _book_later, _preemptor, pool
     cdef double _window, _resolution, _max_tested, _max_slots, now, pool_limit
     cdef bint _books_licenses, _reclaims_licenses, is_planning, has_ended
     cdef long number, free, tested, _room_number, _at_once, _handed, _counted, _more_tests, _possible_tests

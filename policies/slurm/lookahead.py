@@ -25,7 +25,7 @@ class Lookahead:
     def __init__(self, site: Site, planner: Planner, preemptor: Preemptor) -> None:
         parameters = site.parameters
         self._planner, self._preemptor = planner, preemptor
-        self._planner_fits = planner.fits
+        self._planner_fits, self._book_later = planner.fits, planner.book_later
         self._window, self._resolution = parameters.bf_window, parameters.bf_resolution
         self._max_tested, self._max_slots = parameters.bf_max_job_test, parameters.bf_node_space_size
         self._books_licenses, self._reclaims_licenses = parameters.bf_licenses, site.preemption.reclaim_licenses
@@ -133,9 +133,9 @@ class Lookahead:
                 # The main pass protects the first job, however far off its start is.
                 window = inf if self.is_planning and not self._booked else self._window
                 if gone:
-                    self._planner.book_later(job, limit, window, self._books_licenses, gone)
+                    self._book_later(job, limit, window, self._books_licenses, gone)
                 else:
-                    self._planner.book_later(job, limit, window, self._books_licenses)
+                    self._book_later(job, limit, window, self._books_licenses)
                 follows = task > 0 and record.array is not None
                 self._booked.append((record, job, follows))
                 self._possible_tests += follows

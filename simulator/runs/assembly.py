@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import gc
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -131,7 +133,7 @@ class Assembly:
 
     def run(self, until: float = math.inf) -> Assembly:
         """Run every instant before `until`."""
-        with self.blame:
+        with self.blame, _rarer_collections():
             self.engine.run(until)
         return self
 
@@ -183,6 +185,17 @@ class Assembly:
         blocks, noun = tuple(self._calendar.begun), node_noun(self.workload, cluster)
         schedule = Schedule(columns, cluster, jobs.name, jobs.dated, blocks=blocks, find_nodes=find, node_noun=noun)
         return Outcome(schedule, jobs, rejected, tracked is not None)
+
+
+@contextmanager
+def _rarer_collections() -> Iterator[None]:
+    """A deep backfill pass makes enough short-lived objects to set off Python's collector, which then finds nothing."""
+    young, *older = gc.get_threshold()
+    gc.set_threshold(young and max(young, 20_000), *older)
+    try:
+        yield
+    finally:
+        gc.set_threshold(young, *older)
 
 
 def _time_of(workload: Workload, timezone: str | None, moment: float | str, key: str) -> float:

@@ -145,16 +145,16 @@ class Finder:
     def _earliest_nodes(self, request: Request, time: float, duration: float, before: float) -> float:
         """For a job that any `parts` nodes will hold: move on to the start of the last of them, until all agree."""
         part = request.part
-        closures, placement = self._closures, self.placement
+        bounds, placement = self._closures.bounds, self.placement
         while True:
             time = self._start_of_last(request, time, duration, before)
             if time == before:
                 return inf
             placement.count = 0
             for node in range(part.low, part.high):
-                if closures.bounds[node] <= time:
-                    closures.bounds[node] = self._first_start(request, node, time, duration)
-                    if closures.bounds[node] == time:
+                if bounds[node] <= time:
+                    bounds[node] = self._first_start(request, node, time, duration)
+                    if bounds[node] == time:
                         offer = self._offer_from(part, node, time, duration)
                         placement.add(node, offer, self._levels.free_for(part, node, 0))
             if placement.count >= request.parts:
@@ -162,12 +162,12 @@ class Finder:
 
     def _start_of_last(self, request: Request, after: float, duration: float, last: float) -> float:
         """Of the `parts` nodes that can start soonest, each on its own, the last one's start; at most `last`."""
-        closures, heap = self._closures, self._heap
+        bounds, heap = self._closures.bounds, self._heap
         heap.size = 0
         for node in range(request.part.low, request.part.high):
-            if closures.bounds[node] < last:
-                start = self._first_start(request, node, max(closures.bounds[node], after), duration)
-                closures.bounds[node] = start
+            if bounds[node] < last:
+                start = self._first_start(request, node, max(bounds[node], after), duration)
+                bounds[node] = start
                 if start < last:
                     if heap.size == request.parts:
                         heap.replace(-start, node)

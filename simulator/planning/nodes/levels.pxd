@@ -32,11 +32,11 @@ cdef class Levels:
     cpdef void plan(self, int node, double start, double end, bint is_booking, int sign)
     cpdef void take_down(self, int node, int sign)
     cdef void _write(self, int node, double time, int cause, int direction, int low, int high, int sign)
-    cdef inline void _note_change(self, int node)
+    cdef inline void _note_change(self, int node) noexcept
     cdef inline int _walk_to(self, Part part, int node, double time, bint booked)
     cdef inline int _walk(self, Part part, int node, int at, double time, bint booked)
     cdef inline int _walked_offer(self, Part part, int node)
-    cdef inline void _update_offer(self, Part part, int node)
+    cdef inline void _update_offer(self, Part part, int node) noexcept
     cdef double _ready(self, Part part, int node)
     @cython.locals(other=Part, allowed=bytes)
     cdef _load(self, Part part)

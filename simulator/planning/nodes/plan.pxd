@@ -45,7 +45,7 @@ cdef class Plan:
     cdef void clear(self)
     cdef void defer(self, job, Request request, limit, window, licenses, without)
     @cython.locals(request=Request, limit=double, window=double, is_exact=bint)
-    cdef bint book_deferred(self)
+    cdef bint book_deferred(self, double by)
     cdef void book_all_deferred(self)
     @cython.locals(profile=Profile)
     cdef Claim _earliest(self, Request choice, double after, double before, bint licenses)

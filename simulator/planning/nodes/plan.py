@@ -157,8 +157,8 @@ class Plan:
         for value in (job, request, limit, window, licenses, without):
             self._deferred.append(value)
 
-    def book_deferred(self) -> bool:
-        """Make the next deferred booking that lies within its window. Return whether there was one."""
+    def book_deferred(self, by: float) -> bool:
+        """Make the deferred bookings that lie within their windows, until one starts `by` then. Return if one did."""
         while self._next_deferred < len(self._deferred):
             at = self._next_deferred
             self._next_deferred += 6
@@ -181,12 +181,12 @@ class Plan:
             self.replan_at = min(self.replan_at, claim.start)
             claim.whole_nodes, claim.charge = True, claim.charge if self.counts_slots else 0
             self.add(job, claim)
-            return True
+            if claim.start <= by:
+                return True
         return False
 
     def book_all_deferred(self) -> None:
-        while self.book_deferred():
-            pass
+        self.book_deferred(-inf)
 
     def _earliest(self, choice: Request, after: float, before: float, licenses: bool) -> Claim | None:
         """Each rule in turn moves the start on, until none does."""

@@ -108,7 +108,7 @@ class NodePlanner:
             fits = self._fits_as_booked(job, request, granted)
         else:
             fits = self._fits(job, request, granted)
-            while fits and plan.book_deferred():
+            while fits and plan.book_deferred(plan.now + granted):
                 fits = self._fits(job, request, granted)
         return fits and (self.gate is None or self.gate(job, granted))
 
@@ -193,7 +193,7 @@ class NodePlanner:
             claim = self._plan.place_in_any_way(self._plan.preempting(request, runs, suspend), order)
             if claim is None or (self.gate is not None and not len(runs) and not self.gate(job, granted)):
                 return None
-            if not self._plan.book_deferred():
+            if not self._plan.book_deferred(self._plan.now + granted):
                 return self._holdings.node_ids(claim)
 
     def why_not(self, job: JobView) -> Obstacle | None:

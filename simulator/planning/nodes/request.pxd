@@ -15,7 +15,7 @@ cdef class Part:
 
     cdef Part preempting(self)
     cdef resize(self, long long node_count)
-    cdef void set_offer(self, int node, int offer)
+    cdef void set_offer(self, int node, int offer) noexcept
 
 
 @cython.final
