@@ -1,5 +1,6 @@
 """The options of the `twin` policy, and how its parts fit together."""
 
+from math import inf
 from typing import Annotated
 
 import msgspec
@@ -18,6 +19,7 @@ def twin(
     priority: Priority | None = None,
     backfill: bool | None = None,
     depth: Annotated[int, msgspec.Meta(ge=0, le=1_000_000)] | None = None,
+    window: Duration | None = None,
     turnaround: Duration | None = None,
     latency: tuple[Duration, ...] | None = None,
     caps: Rows[Cap] | None = None,
@@ -32,20 +34,23 @@ def twin(
     """A site as `schedsim fit` infers it: priority, caps, closed hours, capacity, holds. With no options, EASY."""
     cap_rows = all_rows(caps, Cap, "caps")
     if base is None:
-        if backfill is False and depth is not None:
-            raise InputError("policy.depth applies only with backfill. Set it to null.")
+        if backfill is False and (depth is not None or window is not None):
+            raise InputError(
+                f"policy.{'window' if depth is None else 'depth'} applies only with backfill. Set it to null."
+            )
         base = Scheduler(
             priority=priority or Priority(age=1.0),
             backfill=backfill is not False,
             depth=1 if depth is None else depth,
+            window=inf if window is None else window,
             turnaround=turnaround or 0.0,
             caps=cap_rows,
             closed_hours=closed_hours or (),
             capacity=all_rows(capacity, Capacity, "capacity"),
         )
     else:
-        own = {"priority": priority, "backfill": backfill, "depth": depth, "turnaround": turnaround}
-        own_parts = {**own, "closed_hours": closed_hours, "capacity": capacity}
+        own = {"priority": priority, "backfill": backfill, "depth": depth, "window": window}
+        own_parts = {**own, "turnaround": turnaround, "closed_hours": closed_hours, "capacity": capacity}
         if unused := [f"policy.{name}" for name, value in own_parts.items() if value is not None]:
             raise InputError(
                 f"policy.base replaces the twin's own scheduler, so {', '.join(unused)} would have no effect. "

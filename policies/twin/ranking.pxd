@@ -33,7 +33,7 @@ cdef class Line:
 
 @cython.final
 cdef class Ranking:
-    cdef double age_weight, usage_weight, slots
+    cdef double age_weight, usage_weight, slots, window
     cdef bint ages_from_last_start, backfill
     cdef Py_ssize_t depth
     cdef public list lines

@@ -85,10 +85,10 @@ class Line:
 class Ranking:
     """The lines that have waiting jobs. `closed` has the bits of the closed hours that are in force."""
 
-    def __init__(self, priority: Priority, depth: int, backfill: bool, slots: int) -> None:
+    def __init__(self, priority: Priority, depth: int, window: float, backfill: bool, slots: int) -> None:
         self.age_weight, self.usage_weight = priority.age, priority.usage
         self.ages_from_last_start = priority.age_from == "last_start"
-        self.depth, self.backfill = depth, backfill
+        self.depth, self.window, self.backfill = depth, window, backfill
         self.slots = slots
         self.lines: list[Line] = []
         self.closed = 0
@@ -153,7 +153,10 @@ class Ranking:
                 elif line.entries:
                     candidates.append(self.rank(line, now))
             elif self.backfill:
-                planner.book(line.job)
+                if self.window < inf:
+                    planner.book_later(line.job, line.job.limit, self.window)
+                else:
+                    planner.book(line.job)
                 booked += 1
                 moved.append(line)
                 if line.booked + 1 < len(line.entries):

@@ -27,19 +27,20 @@ class Scheduler(Policy):
         priority: Priority,
         backfill: bool,
         depth: int,
+        window: float,
         turnaround: float,
         caps: Sequence[Cap],
         closed_hours: Sequence[ClosedHours],
         capacity: Sequence[Capacity],
     ) -> None:
         self._priority, self._backfill, self._depth = priority, backfill, depth
-        self._turnaround = turnaround
+        self._window, self._turnaround = window, turnaround
         self._cap_rules, self._closed_hours, self._capacity = caps, closed_hours, capacity
 
     def begin(self, system: SystemView) -> None:
         cluster = system.cluster
         self._system = system
-        self._ranking = Ranking(self._priority, self._depth, self._backfill, cluster.slot_count)
+        self._ranking = Ranking(self._priority, self._depth, self._window, self._backfill, cluster.slot_count)
         self._caps = Caps(self._cap_rules)
         self._timetable = Timetable(self._closed_hours, self._capacity, cluster.slot_count)
         self._plans_nodes = system.planner.plans_nodes

@@ -31,6 +31,8 @@ class Choices:
     priority: Mapping[str, Any] = field(default_factory=lambda: {"age": 1.0})
     depth: int | None = 1
     """None for no backfill."""
+    window: float | None = None
+    """How far ahead a reservation may lie."""
     turnaround: float = 0.0
     outages: Literal["announced", "unannounced", "off"] = "off"
     closed_below: float = 0.0
@@ -62,7 +64,9 @@ class Model:
             options["priority"] = priority
             if not {"backfill", "depth"} & self.given.keys():
                 options |= {"backfill": False} if choices.depth is None else {"depth": choices.depth}
+            backfills = self.given.get("backfill", True) and choices.depth is not None
             optional = {
+                "window": backfills and choices.window and duration_text(choices.window),
                 "turnaround": choices.turnaround,
                 "latency": "latency" in on and parts.latency.delays,
                 "closed_hours": self._closed_hours(choices.closed_below),

@@ -15,19 +15,20 @@ from simulator.analyses.twin.parts import CLOSED_BELOW
 from simulator.analyses.twin.replay import ROW, Errors, Period
 from simulator.analyses.twin.rules.priority import OFFSETS, WEIGHTS, common_names
 from simulator.cluster.machine import Cluster
+from workloads._common.units import DAY
 from workloads.table import Column
 
 LEAST_GAIN = 0.02
 """Smaller gains are chance: shaking the submit times by a minute moves the loss as much."""
 _PRICE_OF_HOLDS = 0.25
-_DEPTHS = (0, 1, 2, 5, 16)
+_DEPTHS = (0, 1, 2, 5, 16, 100)
 _ORDERS = {
     "order of arrival": {"age": 1.0},
     "shortest first": {"limit": -1.0},
     "largest first": {"size": 1.0},
     "wait over limit, by size": {"age": 3.0, "size": 1.0, "limit": -3.0},
 }
-_GAIN_TO_LEAVE_OUT = {"holds": -LEAST_GAIN, "dependencies": 0.0, "capacity": 0.0, "caps": 0.0}
+_GAIN_TO_LEAVE_OUT = {"holds": -LEAST_GAIN, "dependencies": -LEAST_GAIN, "capacity": 0.0, "caps": 0.0}
 """These parts come closest to copying the record, so they must earn their place."""
 _NEED_BACKFILL = frozenset({"holds", "dependencies", "capacity"})
 """Their evidence is that a job waited with room, which without backfill proves nothing."""
@@ -74,6 +75,11 @@ class Search:
         self._set("outages", "announced")
         for name, priority in self._orders().items():
             self._attempt(name, replace(self.best.choices, priority=priority))
+        for priority in (_ORDERS["order of arrival"], self._model.parts.priority):
+            if priority:
+                self._attempt(
+                    "backfill as under Slurm", self._as_under_slurm(replace(self.best.choices, priority=priority))
+                )
         self._attempt("a plain policy", plain)
         self._attempt("no inferred part", Choices())
         for scale in (1.0, 0.5, 1.0, 0.25):
@@ -94,6 +100,17 @@ class Search:
     def _orders(self) -> dict[str, dict[str, Any]]:
         guess = self._model.parts.priority
         return _ORDERS | ({"the order that the starts suggest": guess} if guess else {})
+
+    def _as_under_slurm(self, choices: Choices) -> Choices:
+        """Many jobs get a reservation, but only within a day. Neither half gains alone, so they are tried together."""
+        return replace(choices, depth=_DEPTHS[-1], window=round(DAY * self._model.parts.record.pace))
+
+    def _choose_window(self) -> None:
+        choices = self.best.choices
+        if choices.window:
+            self._choose("window", (3 * choices.window, None))
+        elif choices.depth is not None:
+            self._attempt("backfill as under Slurm", self._as_under_slurm(choices))
 
     def _best_plain_policy(self, sample: Period) -> tuple[Choices, float]:
         """Of each order with and without backfill, the one that is best on a short sample, and its loss there."""
@@ -130,6 +147,7 @@ class Search:
 
     def _axes(self, scale: float) -> Iterator[Callable[[], object]]:
         yield partial(self._climb, "depth", _DEPTHS)
+        yield self._choose_window
         yield partial(self._choose, "outages", ("announced", "unannounced", "off"))
         yield self._choose_ageing
         for name in (*WEIGHTS[1:], WEIGHTS[0]):
