@@ -230,6 +230,8 @@ def _priority_words(fit: Fit) -> str:
     weights = [f"{name} {priority[name]:+g}" for name in WEIGHTS if priority.get(name)]
     weights += [f"offsets by {column}" for key, column in OFFSETS.items() if priority.get(key)]
     backfill = "no backfill" if depth is None else f"backfill around {counted(depth, 'reservation')}"
+    if depth and fit.choices.window:
+        backfill += f" within {format_duration(fit.choices.window)}"
     return f"Weights: {', '.join(weights) or 'none'}; {backfill}. The best of {fit.replays} replays."
 
 

@@ -29,7 +29,7 @@ from workloads.table import Column
 
 MAX_SEARCHED_JOBS = 60_000
 _SAMPLE_JOBS = 1_500
-_MOST_REPLAYS, _FEWEST_REPLAYS = 100, 30
+_MOST_REPLAYS, _FEWEST_REPLAYS = 130, 30
 _SEARCH_EFFORT = 2_000_000
 """The jobs that the search replays in all, within those bounds."""
 _OTHER_REPLAYS = 4

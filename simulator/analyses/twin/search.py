@@ -22,6 +22,8 @@ LEAST_GAIN = 0.02
 """Smaller gains are chance: shaking the submit times by a minute moves the loss as much."""
 _PRICE_OF_HOLDS = 0.25
 _DEPTHS = (0, 1, 2, 5, 16, 100)
+_BUDGET_FOR_TWO_DESCENTS = 80
+_SUGGESTED = "the order that the starts suggest"
 _ORDERS = {
     "order of arrival": {"age": 1.0},
     "shortest first": {"limit": -1.0},
@@ -75,16 +77,12 @@ class Search:
         self._set("outages", "announced")
         for name, priority in self._orders().items():
             self._attempt(name, replace(self.best.choices, priority=priority))
-        for priority in (_ORDERS["order of arrival"], self._model.parts.priority):
-            if priority:
-                self._attempt(
-                    "backfill as under Slurm", self._as_under_slurm(replace(self.best.choices, priority=priority))
-                )
         self._attempt("a plain policy", plain)
         self._attempt("no inferred part", Choices())
+        if self.best.loss >= LEAST_GAIN and "base" not in self._model.given:
+            self._try_slurms_backfill(everything)
         for scale in (1.0, 0.5, 1.0, 0.25):
-            for axis in self._axes(scale):
-                axis()
+            self._descend(scale)
             if scale == 0.5:
                 self._drop_backfill()
         return self.best
@@ -99,18 +97,30 @@ class Search:
 
     def _orders(self) -> dict[str, dict[str, Any]]:
         guess = self._model.parts.priority
-        return _ORDERS | ({"the order that the starts suggest": guess} if guess else {})
+        return _ORDERS | ({_SUGGESTED: guess} if guess else {})
 
-    def _as_under_slurm(self, choices: Choices) -> Choices:
-        """Many jobs get a reservation, but only within a day. Neither half gains alone, so they are tried together."""
-        return replace(choices, depth=_DEPTHS[-1], window=round(DAY * self._model.parts.record.pace))
+    def _try_slurms_backfill(self, everything: Choices) -> None:
+        """Many jobs get a reservation, but only within a day. No single change leads there, so start afresh."""
+        is_thorough = self._budget >= _BUDGET_FOR_TWO_DESCENTS
+        if is_thorough:
+            self._descend(1.0)
+        steps, self.steps = self.steps, []
+        window = round(DAY * self._model.parts.record.pace)
+        self._attempt("Slurm's backfill", replace(everything, depth=_DEPTHS[-1], window=window, outages="announced"))
+        if self.steps and (guess := self._model.parts.priority):
+            self._attempt(_SUGGESTED, replace(self.best.choices, priority=guess))
+        if self.steps and is_thorough:
+            self._descend(1.0)
+        if not self.steps or steps[-1].loss <= self.best.loss:
+            self.steps = steps
+
+    def _descend(self, scale: float) -> None:
+        for axis in self._axes(scale):
+            axis()
 
     def _choose_window(self) -> None:
-        choices = self.best.choices
-        if choices.window:
-            self._choose("window", (3 * choices.window, None))
-        elif choices.depth is not None:
-            self._attempt("backfill as under Slurm", self._as_under_slurm(choices))
+        if window := self.best.choices.window:
+            self._choose("window", (3 * window, None))
 
     def _best_plain_policy(self, sample: Period) -> tuple[Choices, float]:
         """Of each order with and without backfill, the one that is best on a short sample, and its loss there."""

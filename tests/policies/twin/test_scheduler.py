@@ -36,6 +36,13 @@ def test_at_depth_0_nothing_is_reserved():
     assert starts(twin(workload, depth=0)) == [0, 502, 2]
 
 
+def test_a_start_beyond_the_window_is_not_reserved():
+    """The wide job could start 98 s after the third arrives."""
+    workload = jobs([0, 1, 2], [100, 10, 500], [4, 8, 4])
+    assert starts(twin(workload, window=98)) == [0, 100, 110]
+    assert starts(twin(workload, window=97)) == [0, 502, 2]
+
+
 def test_an_offset_of_a_queue_counts_as_a_factor_on_age():
     """At time 100 the ages plus 1 are 100 and 10, and ln 10 is 2.303."""
     workload = jobs([0, 1, 91], [100, 10, 10], [8, 8, 8], queue=["a", "a", "b"])

@@ -18,6 +18,8 @@ DAYS = ("Thu", "Fri", "Sat", "Sun", "Mon", "Tue", "Wed")
 """From time 0 of the log's clock, which for a dated log is a Thursday in UTC."""
 HOURS_PER_WEEK = int(WEEK // HOUR)
 _LEAST_EXPECTED = 5
+_LEAST_EXPECTED_IN_A_ROW = 20
+"""Of a thousand hours and classes, a few with less evidence look closed by chance."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +38,10 @@ class Week:
     def closed(self, threshold: float) -> Column:
         """Whether each hour's rate of starts is below this share of a good hour's."""
         usual = np.quantile(self.rate[self.chances > 0], 0.75)
-        return np.asarray((self.rate < threshold * usual) & (self.chances * usual >= _LEAST_EXPECTED))
+        expected = self.chances * usual
+        closed = (self.rate < threshold * usual) & (expected >= _LEAST_EXPECTED)
+        spell = np.cumsum(~closed)
+        return np.asarray(closed & (np.bincount(spell, expected * closed)[spell] >= _LEAST_EXPECTED_IN_A_ROW))
 
     def spans(self, threshold: float) -> list[str]:
         """The closed hours, written as a config has them."""

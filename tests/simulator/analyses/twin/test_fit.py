@@ -79,7 +79,9 @@ def test_the_command_writes_a_twin_that_can_be_moved_changed_and_compared(scheds
     assert summary["window"]["jobs"] == found["period"]["jobs"] < 400
     assert run(config, {"policy.holds": None}).summary["mean_wait"] < 0.7 * summary["mean_wait"]
     shaken = run(config, {"workload.transforms": [{"shake": 60}]}).summary
-    assert shaken["twin"]["imposed_share"] == pytest.approx(found["imposed_share"], abs=0.05)
+    # Shaking moves the simulated part of the wait by chance, but the holds stay.
+    imposed = [one["twin"]["imposed_share"] * one["mean_wait"] for one in (summary, shaken)]
+    assert imposed[1] == pytest.approx(imposed[0], rel=0.02)
 
     variants = "compare.variants={today: {}, larger: {cluster.scale: 2}}"
     compared = schedsim("compare", config, "--set", variants, "--replications", 2, "--workers", 1, "--no-report")

@@ -88,6 +88,17 @@ def test_a_start_right_after_the_users_earlier_job_is_a_dependency():
     assert parts_of(log).after.tolist() == [-1, 0, -1, -1]
 
 
+def test_a_job_that_yielded_to_a_wider_one_depends_on_nothing():
+    """The last job has room, but would delay the second. Both start when the first, of its own user, ends."""
+    start = [0, 5 * HOUR, 5 * HOUR]
+    log = jobs([0, 5, 10], [5 * HOUR, HOUR, 9 * HOUR], [16, 24, 8], user=list("aba"), recorded_start=start)
+    assert parts_of(log).after.tolist() == [-1, -1, -1]
+
+
+def test_chance_closes_no_hour():
+    assert not any(week.spans(0.4) for week in parts_of(recorded(lublin(4000, load=0.8))).weeks)
+
+
 def test_an_outage_is_found_within_the_drain_around_it():
     (outage,) = parts_of(recorded(lublin(), reservations=[{"start": "3d", "duration": "1d"}])).outages
     origin = lublin()["submit"].min()
