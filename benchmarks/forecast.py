@@ -75,6 +75,7 @@ def write_snapshot(folder: Path) -> float:
                 * (state == "RUNNING")
             )
     (folder / "queue.txt").write_text("\n".join(lines))
+    jobs["array"] = scenario.workload["array"][jobs["job"]]
     columns = ["job_id", "user", "account", "queue", "array", "submit", "start", "run", "limit", "nodes", "cores"]
     jobs.loc[jobs["end"] <= now, [*columns, "memory", "gpus"]].to_csv(folder / "history.csv", index=False)
     return cpu_seconds(lambda: run_scenario(scenario))

@@ -10,6 +10,7 @@ import json
 import sys
 import tempfile
 from contextlib import redirect_stderr, redirect_stdout
+from itertools import chain
 from pathlib import Path
 from statistics import median
 
@@ -132,6 +133,7 @@ def planted(folder):
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
     for change, points in errors.items():
         print(f"Median error for {change}: {median(points):.1f} points, over {len(points)} sites")
+    print(f"Median error of all predictions: {median(chain.from_iterable(errors.values())):.1f} points")
 
 
 def with_dependencies(policy):

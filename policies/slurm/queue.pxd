@@ -15,6 +15,7 @@ cdef class Queue:
     cdef long _serial
 
     cpdef Record remove(self, job)
+    cdef Array join_array(self, task)
     cdef void leave_array(self, Array array)
     cdef bint _may_join(self, job, Record last)
     cdef Record _add_records(

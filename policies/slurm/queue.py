@@ -42,10 +42,7 @@ class Queue:
         array: Array | None = None
         last: Record | None = self._last
         if job.array:
-            array = self._arrays.get(job.array)
-            if array is None:
-                array = self._arrays[job.array] = Array(job)
-            array.members += 1
+            array = self.join_array(job)
             last = array.last
         same_times = last is not None and last.submit == submit and last.eligible == eligible
         if same_times and last is not None and last.accrues_from == accrues_from and self._may_join(job, last):
@@ -69,6 +66,14 @@ class Queue:
             for sibling in record.siblings or (record,):
                 self._move_up(sibling, job)
         return record
+
+    def join_array(self, task: JobView) -> Array:
+        """Count one more task that waits or runs, and return its array."""
+        array: Array | None = self._arrays.get(task.array)
+        if array is None:
+            array = self._arrays[task.array] = Array(task)
+        array.members += 1
+        return array
 
     def leave_array(self, array: Array | None) -> None:
         """A task has ended, or left the queue without a start."""

@@ -36,8 +36,10 @@ class Running:
         self._attempts[run.job.index] = attempt
         if record is not None:
             attempt.array, attempt.priority = record.array, record.priority
-            if record.array is not None:
-                record.array.running += 1
+        elif run.job.array:
+            attempt.array = self._queue.join_array(run.job)
+        if attempt.array is not None:
+            attempt.array.running += 1
         if owner.counts_tres:
             attempt.amounts = self._tres.allocated(run, owner.partition)
             self._limits.hold(attempt, self._system.now)

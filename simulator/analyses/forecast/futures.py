@@ -78,9 +78,10 @@ class Futures:
         self._live = np.setdiff1d(state.rows("running", "suspended", "pending"), impossible)
         self._unended = np.flatnonzero(~ended & (state.role != "asked"))
         self._run_times = RunTimes(jobs, ended)
-        self._most_arrivals = max(_MOST_ARRIVALS, 4 * len(self._live))
         self._arrival_count = _FIRST_ARRIVALS
         self._templates = np.flatnonzero((state.role != "asked") & (state.role != "held") & (jobs["reservation"] == ""))
+        # A short history may hold a burst. Repeated for long, that would starve the jobs of low priority.
+        self._most_arrivals = max(_FIRST_ARRIVALS, min(_MOST_ARRIVALS, len(self._templates)), 4 * len(self._live))
         self.period = _period(jobs, ended, state.now) if ended.any() else (state.now, state.now)
         """In which the history has every submission."""
         self._arrivals = Arrivals(jobs["submit"][self._templates], *self.period, state.now)

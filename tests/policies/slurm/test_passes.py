@@ -115,6 +115,12 @@ def test_a_throttled_array_blocks_no_one():
     assert starts(replay(workload, backfill=False)) == [0, 0, 100, 1]
 
 
+def test_tasks_that_run_from_the_outset_count_against_the_throttle():
+    workload = jobs([0] * 3, [100] * 3, [1] * 3, array=["7"] * 3, throttle=[2] * 3, recorded_start=[0, 0, 999])
+    result = simulate(workload, "slurm", cluster={"nodes": 4}, settings={"workload.start": 50})
+    assert starts(result) == [0, 0, 100]
+
+
 def test_a_main_pass_starts_only_so_many_jobs():
     assert starts(replay(jobs([1] * 3, [600] * 3, [1] * 3), sched_max_job_start=2, backfill=False)) == [1, 1, 60]
 
