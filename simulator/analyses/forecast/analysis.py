@@ -57,12 +57,13 @@ def report_forecast(
         time = None if now is None else parse_date(now, loaded.workload.timezone)
     with progress_bar("Simulating futures") as progress:
         document = forecast(loaded, read_queue(queue, time, loaded.workload.timezone), shapes, futures, progress)
+    pending = len(document["jobs"])
     if users:
         document["jobs"] = [job for job in document["jobs"] if job["user"] in users]
     if as_json:
         print_json(document)
     else:
-        print_forecast(document, loaded.workload.timezone)
+        print_forecast(document, loaded.workload.timezone, pending)
     for warning in document["warnings"]:
         print_warning(warning)
 

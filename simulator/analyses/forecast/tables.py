@@ -5,6 +5,7 @@ from itertools import groupby
 from math import inf
 from typing import Any
 
+from simulator.display.metrics import format_range
 from simulator.display.terminal import print_line, print_table
 from workloads._common.dates import find_zone
 from workloads._common.units import counted, format_duration
@@ -14,23 +15,23 @@ Document = dict[str, Any]
 _MOST_ROWS = 60
 
 
-def print_forecast(document: Document, timezone: str | None) -> None:
-    """Print the pending jobs, soonest first, and the jobs that were asked about."""
+def print_forecast(document: Document, timezone: str | None, pending: int) -> None:
+    """Print the document's pending jobs, soonest first, and those asked about. The whole queue has `pending`."""
     now, zone, jobs = document["now"], find_zone(timezone), document["jobs"]
 
     def cells(job: Document) -> list[str]:
         if job["median"] is None:
             return ["-", "-", "-"]
-        low, wait, high = (
-            "never" if job[key] is None else format_duration(job[key] - now) for key in ("low", "median", "high")
-        )
-        return [f"{datetime.fromtimestamp(job['median'], zone):%m-%d %H:%M}", wait, f"{low} to {high}"]
+        start, low = f"{datetime.fromtimestamp(job['median'], zone):%m-%d %H:%M}", job["low"] - now
+        if job["high"] is None:
+            return [start, format_duration(job["median"] - now), f"{format_duration(low)} to never"]
+        return [start, format_duration(job["median"] - now), format_range(low, job["high"] - now, "seconds")]
 
     header = ["Start", "From now", "80% interval"]
     source = f"{document['history_jobs']:,} past jobs" if document["basis"] == "history" else "limits"
     print_line(
         f"At {datetime.fromtimestamp(now, zone):%Y-%m-%d %H:%M:%S}: {document['running']:,} running and "
-        f"{len(jobs):,} pending. {counted(document['futures'], 'future')} under {document['policy']}, from {source}."
+        f"{pending:,} pending. {counted(document['futures'], 'future')} under {document['policy']}, from {source}."
     )
     if jobs:
         shown = sorted(_ends_of_arrays(jobs) if len(jobs) > _MOST_ROWS else jobs, key=_median)[:_MOST_ROWS]

@@ -16,7 +16,7 @@ from simulator.analyses.twin.rules.caps import Cap
 from simulator.analyses.twin.rules.priority import HALF_LIFE
 from simulator.cluster.machine import Cluster, Outage, Reservation
 from simulator.runs.folders import write_table
-from workloads._common.hostlist import compress_hostlist
+from workloads._common.hostlist import compress_hostlist, name_order
 from workloads._common.units import DAY, HOUR, MINUTE
 from workloads.table import Column
 
@@ -90,7 +90,8 @@ class Model:
                 outages.append(Outage(start, duration, name=name, jobs="drain"))
         for number, one in enumerate(self.parts.lost_hosts if "lost_hosts" in choices.on else (), 1):
             start, duration, name = one.start - self._origin, one.end - one.start, f"lost hosts {number}"
-            outages.append(Outage(start, duration, nodes=compress_hostlist(one.hosts), name=name, jobs="drain"))
+            hosts = compress_hostlist(sorted(one.hosts, key=name_order))
+            outages.append(Outage(start, duration, nodes=hosts, name=name, jobs="drain"))
         return replace(cluster, reservations=tuple(reservations), outages=tuple(outages))
 
     def _closed_hours(self, threshold: float) -> list[dict[str, Any]]:
