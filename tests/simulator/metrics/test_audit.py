@@ -85,6 +85,57 @@ def test_a_shared_node_over_its_memory_or_gpus_fails(resource, half):
         audit_nodes(schedule, replace(schedule.allocations, **{resource: np.array([half, half + 1])}))
 
 
+def test_a_job_on_gpus_of_another_type_fails():
+    groups = [{"name": name, "nodes": 1, "cores": 4, "gpu_types": {name: 2}} for name in ("a100", "v100")]
+    pair = jobs([0, 0], [10, 10], [1, 1], cores=[1, 1], gpus=[1, 1], gpu_type=["a100", "v100"])
+    schedule = simulate(pair, "fifo", cluster={"groups": groups, "shared": True}).schedule
+    audit(schedule, pair)
+    with pytest.raises(AuditError, match="job 2 lacks its a100 GPUs"):
+        audit(schedule, pair.with_columns(gpu_type=["a100", "a100"]))
+
+
+@pytest.mark.parametrize(
+    ("group", "asked", "name"),
+    [
+        ({"gpu_types": {"a100": 1, "v100": 3}}, {"gpus": [1, 1], "gpu_type": ["a100"] * 2}, "gpu:a100"),
+        ({"gres": {"fpga": 1}}, {"gres": ["fpga:1"] * 2}, "gres:fpga"),
+    ],
+)
+def test_a_node_over_a_gpu_type_or_a_gres_fails(group, asked, name):
+    pair = jobs([0, 0], [10, 10], [1, 1], cores=[1, 1], **asked)
+    schedule = simulate(pair, "fifo", cluster={"groups": [{"nodes": 1, "cores": 4, **group}], "shared": True}).schedule
+    audit_nodes(schedule, schedule.allocations)
+    with pytest.raises(AuditError, match=f"job 2 takes a node over its {name}"):
+        audit_nodes(spoiled(schedule, start=[0.0, 9.0]), schedule.allocations)
+
+
+def test_too_many_licences_fail():
+    pair = jobs([0, 0], [10, 10], [1, 1], cores=[1, 1], licenses=["matlab:2"] * 2)
+    schedule = simulate(pair, "fifo", cluster={"nodes": 2, "licenses": {"matlab": 3}}).schedule
+    audit(schedule, pair)
+    with pytest.raises(AuditError, match="job 2 takes more matlab licences"):
+        audit(spoiled(schedule, start=[0.0, 9.0]), pair)
+
+
+def test_a_suspended_job_keeps_its_memory_and_its_nodes():
+    """The second job suspends the first from 10 to 20, and the two together fill a node's memory."""
+    pair = jobs([0, 10], [100, 10], [1, 1], cores=[4, 4], memory=[500.0, 500.0], qos=["low", "high"])
+    policy = {
+        "name": "slurm",
+        "preemption": {"by": "qos", "mode": "suspend"},
+        "qos": {"low": {}, "high": {"preempt": ["low"]}},
+    }
+    groups = [{"nodes": 1, "cores": 4, "memory": "1000MB"}, {"nodes": 1, "cores": 4, "memory": "100MB"}]
+    schedule = simulate(pair, policy, cluster={"groups": groups, "shared": True}).schedule
+    assert schedule["state"].tolist() == ["suspended", "completed", "completed"]
+    nodes = schedule.allocations
+    audit_nodes(schedule, nodes)
+    with pytest.raises(AuditError, match="job 2 takes a node over its memory"):
+        audit_nodes(schedule, replace(nodes, memory=np.array([500.0, 501.0, 500.0])))
+    with pytest.raises(AuditError, match="job 1 resumes on other nodes"):
+        audit_nodes(schedule, replace(nodes, first=np.array([0, 0, 1]), stop=np.array([1, 1, 2])))
+
+
 def test_every_run_is_audited(monkeypatch):
     monkeypatch.setattr(choice, "CountPlanner", lambda slots, capacity: CountPlanner(2 * slots, 2 * capacity))
     with pytest.raises(AuditError, match="over its capacity"):
