@@ -183,8 +183,14 @@ class SystemView:
             self._jobs.stop(live, "preempted", requeue, True)
 
     def stop_at(self, job: JobView, time: float, slack: float = 0.0) -> None:
-        """End a running job as `timeout` then, unless it ends by itself within `slack`. A suspension lifts this."""
-        self._jobs.stop_at(self._in_state(job, RUNNING, "stop"), max(self.now, time), slack, "timeout", False)
+        """End a running job as `timeout` then, unless it ends by itself within `slack`. A suspension lifts this.
+
+        A time from the end of its limit on moves, as that does, by however long its nodes took to boot.
+        """
+        running: Job = self._in_state(job, RUNNING, "stop")
+        if running.boot and time >= running.run.limit_end:
+            time += running.boot
+        self._jobs.stop_at(running, max(self.now, time), slack, "timeout", False)
 
     def suspend(self, job: JobView) -> None:
         """Pause a running job. Its slots are free at once; another pass follows at this instant, after `on_end`."""

@@ -102,6 +102,12 @@ def forecast(
             for row, three in zip(wanted.tolist(), quantiles.T.tolist(), strict=True):
                 answers[row] = _answer(three, in_words(obstacles.get(state.jobs["job_id"][row])))
             warnings += [one for one in _doubts_of_futures(drawn, misfits, state.now) if one not in warnings]
+    notes = [f"{number:,} noted: {note}." for note, number in queue.jobs.notes.items()] + state.assumed
+    if futures.longer_interval:
+        notes.append(
+            f"As the queue is long, backfill runs only every {format_duration(futures.longer_interval)} in the "
+            "futures. Starts may be that much later than they should be, and long waits a few percent longer."
+        )
     by_id = {state.jobs["job_id"][row]: answer for row, answer in answers.items()}
     return {
         "now": state.now,
@@ -116,7 +122,7 @@ def forecast(
             for shape, row in zip(shapes, asked.tolist(), strict=True)
         ],
         "ignored_settings": dict(state.config.slurm.ignored),
-        "notes": [f"{number:,} noted: {note}." for note, number in queue.jobs.notes.items()] + state.assumed,
+        "notes": notes,
         "warnings": warnings,
     }
 

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from simulator.analyses.forecast.arrivals import Arrivals
 from simulator.analyses.forecast.run_times import RunTimes
-from simulator.analyses.forecast.site import with_options
+from simulator.analyses.forecast.site import backfill_interval, with_options
 from simulator.analyses.forecast.state import HORIZON, State, as_date
 from simulator.config.plugins import make_policy
 from simulator.core.jobs import JobState
@@ -29,6 +29,7 @@ Basis = Literal["history", "limits", "uniform"]
 """Where run times come from. Only with a history do new jobs arrive."""
 
 _FIRST_ARRIVALS, _MOST_ARRIVALS = 500, 20_000
+_LONG_QUEUE, _MOST_BACKFILLS = 1000, 1000
 _OF_THE_PAST = ("recorded_state", "recorded_queue", "recorded_energy", "cpu_time", "part_of", "deadline", "resized")
 
 
@@ -78,7 +79,9 @@ class Futures:
         self._live = np.setdiff1d(state.rows("running", "suspended", "pending"), impossible)
         self._unended = np.flatnonzero(~ended & (state.role != "asked"))
         self._run_times = RunTimes(jobs, ended)
-        self._arrival_count = _FIRST_ARRIVALS
+        self._arrival_count = max(_FIRST_ARRIVALS, len(self._live))
+        self.longer_interval = 0.0
+        """The longest `bf_interval` that a future had in place of the site's."""
         self._templates = np.flatnonzero((state.role != "asked") & (state.role != "held") & (jobs["reservation"] == ""))
         # A short history may hold a burst. Repeated for long, that would starve the jobs of low priority.
         self._most_arrivals = max(_FIRST_ARRIVALS, min(_MOST_ARRIVALS, len(self._templates)), 4 * len(self._live))
@@ -114,13 +117,19 @@ class Futures:
             for outage, start in state.outages
         ]
         cluster = replace(state.config.cluster, outages=(*state.config.cluster.outages, *outages))
-        config = replace(state.config, cluster=cluster, policy=with_options(state.config.policy, phase=rng.random()))
+        policy = with_options(state.config.policy, phase=rng.random())
         rows = np.union1d(self._live, extra)
         columns = {name: values[rows] for name, values in self._columns.items()}
         columns["run"], arrivals_end = self._draw_runs(basis, rng)[rows], inf
         if basis == "history":
             coming, arrivals_end = self._draw_arrivals(rng)
             columns = {name: np.concatenate([values, coming[name]]) for name, values in columns.items()}
+            # Over a long queue, the passes are nearly all of a future's cost.
+            interval = min((arrivals_end - state.now) // _MOST_BACKFILLS, 5 * MINUTE)
+            if len(self._live) > _LONG_QUEUE + len(state.rows("running")) and interval > backfill_interval(policy):
+                policy = with_options(policy, bf_interval=interval)
+                self.longer_interval = max(self.longer_interval, interval)
+        config = replace(state.config, cluster=cluster, policy=policy)
         scenario = Scenario(config, replace_fields(state.jobs, columns=columns), [])
         return assemble(scenario, Watcher(make_policy(config.policy), names)), arrivals_end
 

@@ -37,6 +37,14 @@ def with_options(policy: Any, **options: Any) -> Any:
     return given | {"base": with_options(given["base"], **options)} if "base" in given else policy
 
 
+def backfill_interval(policy: Any) -> float:
+    """Return the seconds between the backfill passes of the policy's `slurm` part; infinity if it has none."""
+    given = policy if isinstance(policy, Mapping) else {"name": policy}
+    if given.get("name") == "slurm":
+        return parse_duration(given.get("bf_interval", 30))
+    return backfill_interval(given["base"]) if "base" in given else inf
+
+
 def outages_at(now: float, config: Config, cluster: Cluster, jobs: Workload) -> tuple[Outage, ...]:
     """Return the outages that the site's events, or its list of nodes, show in force. Their durations mean nothing."""
     files, zone = config.slurm, config.workload.timezone

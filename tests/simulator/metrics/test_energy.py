@@ -118,6 +118,13 @@ def test_a_boot_counts_against_neither_the_limit_nor_slowed_work():
     assert table.loc[1, ["start", "end", "state"]].tolist() == [24, 44, "completed"]
 
 
+def test_slurm_does_not_count_a_boot_against_the_limit():
+    cluster = {"nodes": 1, "power": POWER | {"sleep_after": 5, "boot_time": 300}}
+    workload = jobs([0, 20], [1, 600], [1, 1], limit=[60, 600])
+    table = simulate(workload, {"name": "slurm", "over_time_limit": 0}, cluster=cluster).jobs
+    assert table.loc[1, ["start", "end", "state"]].tolist() == [320, 920, "completed"]
+
+
 def test_a_job_whose_node_fails_as_it_boots_has_done_no_work():
     cluster = {"nodes": 1, "power": POWER | STATES, "outages": [{"start": 22, "duration": 1}]}
     table = simulate(jobs([0, 20], [1, 10], [1, 1]), cluster=cluster).jobs
