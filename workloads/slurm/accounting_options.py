@@ -74,7 +74,7 @@ def association_options(rows: list[Entries], shares: Sequence[Entries], enforced
     for row in shares:
         key = row.text("account"), row.text("user")
         options = found[key] = without_empty(_association(row)) | found.get(key, {})
-        totals[key] += round(usage.number()) if (usage := row.find("rawusage")) else 0
+        totals[key] += usage.count(below=2**64) if (usage := row.find("rawusage")) else 0
         if "minutes" in options and (used := _limit(row, {"tres": "grptresraw"})):
             options["used_minutes"] = used
     # sshare shows an account with all that is below it. What is left over is that of users who have gone.

@@ -14,8 +14,8 @@ from workloads.readers.slurm.values import slurm_seconds
 
 _PAIR = re.compile(r'([^\s=]+)\s*=(?:\s*"([^"]*)"|\s+(?![^\s=]+\s*=)(\S+)|(\S*))\s*')
 _SPACED_PAIR = re.compile(r"([^\s=]+)\s+=\s*(\S*)\s*")
-_NUMBER = re.compile(r"\+?(?:[0-9]{1,12}(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,2})?")
-_GROUPING = re.compile(r"(?<=\d)\s(?=\d{3}\b)")
+_NUMBER = re.compile(r"\+?(?:[0-9]{1,20}(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,2})?")
+_GROUPED = re.compile(r"[1-9][0-9]{0,2}(?:[\s,.'][0-9]{3})+")
 _NOT_SET = {"", "(null)", "n/a", "none"}
 _ENDLESS = {"unlimited", "infinite", "-1"}
 
@@ -33,11 +33,13 @@ class Entry(NamedTuple):
     def error(self, problem: str) -> InputError:
         return InputError(f"{self.place}: {str(self)[:80]} {problem}")
 
-    def count(self, least: int = 0) -> int:
-        """The value as a whole number, which a spreadsheet may have saved as 30.0, 3.0E+01 or 30 000."""
-        text = _GROUPING.sub("", self.text)
+    def count(self, least: int = 0, below: float = 1e10) -> int:
+        """The value as a whole number, which a spreadsheet may have saved as 30.0, 3.0E+01, 30 000 or 30.500."""
+        if re.fullmatch("[1-9][0-9]{0,2}[,.]000", self.text):
+            raise self.error("is ambiguous: the mark could be for decimals or thousands. Save it without the mark.")
+        text = re.sub("[^0-9]", "", self.text) if _GROUPED.fullmatch(self.text) else self.text
         number = float(text) if _NUMBER.fullmatch(text) else math.nan
-        if not (least <= number < 1e10 and number.is_integer()):
+        if not (least <= number < below and number.is_integer()):
             raise self.error(f"must be a whole number of at least {least}.")
         return int(number)
 

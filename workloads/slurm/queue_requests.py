@@ -36,8 +36,8 @@ def request_of_record(record: Entries, started: bool) -> dict[str, Any]:
     """Return the request in a record with scontrol's names. The size of a job that has `started` is what it holds."""
     tres = parse_resources(record.text(*("alloctres",) * started, "reqtres", "tres", "alloctres"))
     least, dash, _ = (record.text("numnodes") or "1").partition("-")
-    nodes = max(1, parse_amount(least))
-    cores = int(tres.cores) if tres.cores > 0 else parse_amount(record.text("numcpus") or "0")
+    nodes = max(1, _count(least))
+    cores = int(tres.cores) if tres.cores > 0 else _count(record.text("numcpus") or "0")
     tasks, per_task = record.count("numtasks") or nodes, record.count("cpus/task")
     per_node, per_job, of_task = (parse_gres(record.text(f"tresper{scope}")) for scope in ("node", "job", "task"))
     gpu_type = tres.gpu_type * (not started) or per_node.gpu_type or per_job.gpu_type or of_task.gpu_type
@@ -119,3 +119,8 @@ def _checked_options(text: str) -> dict[str, str]:
 
 def _first(*amounts: float) -> float:
     return next((amount for amount in amounts if amount > 0), math.nan)
+
+
+def _count(text: str) -> int:
+    """Slurm abbreviates large counts, as 2K, and a spreadsheet may save 16 as 1.6E+01."""
+    return round(float(text)) if re.fullmatch(r"[0-9](\.[0-9]+)?E\+0[0-9]", text) else parse_amount(text)

@@ -6,6 +6,7 @@ from simulator.config.loading import dump_config, load_config
 from simulator.runs.run import prepare, run_scenario
 from tests.simulator.config.slurm_sites import NOON, config_with, dated
 from tests.support import starts
+from workloads import InputError
 
 CONF = "SelectType=select/cons_tres\nNodeName=n[1-2] CPUs=8\n"
 DAY = 86400
@@ -111,3 +112,15 @@ def test_dumps_as_a_spreadsheet_saves_them(tmp_path):
     config = prepare(config_with(tmp_path, conf=CONF, events=listed, qos=qos), dated([0], [DAY], [1])).config
     assert [(one.start, one.duration) for one in config.cluster.outages] == [("2024-01-02T08:00:00+00:00", 11 * DAY)]
     assert config.policy["qos"] == {"normal": {"priority": 30}, "high": {"priority": 10_000, "usage_factor": 2.5}}
+
+
+@pytest.mark.parametrize("usage", ["176019", "176.019", "176 019", "1.76019E+05"])
+def test_raw_usage_is_a_whole_number_however_it_is_grouped(tmp_path, usage):
+    shares = f"Account|User|RawShares|RawUsage\nlab||1|{usage}\n lab|ann|1|{usage}\n"
+    policy = prepare(config_with(tmp_path, conf=CONF, shares=shares), dated([0], [10], [1])).config.policy
+    assert [one["usage"] for one in policy["associations"] if "user" in one] == [176_019]
+
+
+def test_a_count_that_may_be_one_or_a_thousand_is_refused(tmp_path):
+    with pytest.raises(InputError, match=r"line 2: Priority=1\.000 is ambiguous"):
+        prepare(config_with(tmp_path, conf=CONF, qos="Name|Priority\nnormal|1.000\n"), dated([0], [10], [1]))

@@ -59,6 +59,13 @@ def test_too_little_history_is_said(forecast):
     assert "Too little history: 2 jobs" in forecast([job(2, 4, 30)], *history(60, 60))["warnings"][0]
 
 
+@pytest.mark.parametrize(("pending", "is_said"), [(1000, False), (1001, True)])
+def test_a_long_queue_gets_fewer_backfill_passes_and_it_says_so(forecast, pending, is_said):
+    queue = [job(number, 1, 60) for number in range(2000, 2000 + pending)]
+    document = forecast(queue, *history(*[60] * 30), futures=1)
+    assert any("backfill runs only every" in note for note in document["notes"]) == is_said
+
+
 def test_the_interval_spans_the_run_times_that_are_still_possible(forecast):
     # Of the runs above the 600 s so far, a quarter take 900 s, half 1,200 s and a quarter 1,800 s.
     log = history(*[100, 900, 1200, 1200, 1800] * 8)
