@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from simulator import load_comparison, load_result, load_sweep, run
+from simulator import load_comparison, load_result, load_sweep, load_tuning, run
 from tests.conftest import ROOT
 from tests.surface import pinned, surface
 
@@ -59,3 +59,16 @@ def test_a_stored_comparison_opens_whole(format_1):
 def test_a_stored_sweep_opens_whole(format_1):
     table = load_sweep(format_1 / "sweep").table.set_index("policy")
     assert table["makespan"].to_dict() == {"fifo": 8 * HOUR, "easy": 4 * HOUR}
+
+
+def test_a_stored_search_opens_whole(format_1):
+    """Four jobs of an hour arrive at once, on today's one node and then on 1, 2 and 4."""
+    search = load_tuning(format_1 / "tune")
+    assert search.trials["mean_wait"].tolist() == [1.5 * HOUR, 1.5 * HOUR, 0.5 * HOUR, 0]
+    assert search.best == {"cluster.nodes": 4}
+
+
+def test_a_stored_twin_still_runs(format_1):
+    """Each user submits six jobs of an hour at a time, and may run two."""
+    assert run(format_1 / "twin/config.yaml").summary["mean_wait"] == HOUR
+    assert run(format_1 / "twin/config.yaml", {"policy.caps": None}).summary["mean_wait"] == 0
