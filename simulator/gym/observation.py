@@ -1,8 +1,7 @@
+# cython: wraparound=False, cdivision=True, annotation_typing=False
 """What an agent sees by default."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
-from struct import pack
 
 import numpy as np
 
@@ -22,15 +21,11 @@ def job_features(jobs: Sequence[JobView], system: SystemView, actions: int) -> C
 
     A time t counts as t / (t + 1 h). `size` and `free` are shares of the machine's slots.
     """
-    submit, limit, cores = np.frombuffer(b"".join(map(_request, jobs))).reshape(-1, 3).T
-    wait, free, slots = system.now - submit, max(0, system.planner.free), system.cluster.slot_count
-    rows = np.zeros((actions, len(FEATURES)), dtype=np.float32)
-    rows[: len(jobs)].T[:4] = wait / (wait + HOUR), limit, cores / slots, cores <= free
-    rows[: len(jobs), 4] = free / slots
-    return rows
-
-
-@lru_cache(maxsize=4096)
-def _request(job: JobView) -> bytes:
-    """Packed, as joining bytes is ten times as fast as making an array from numbers."""
-    return pack("3d", job.submit, job.limit / (job.limit + HOUR), job.cores)
+    now, free, slots, hour = system.now, max(0, system.planner.free), system.cluster.slot_count, HOUR
+    observation = np.zeros((actions, len(FEATURES)), dtype=np.float32)
+    rows = observation
+    for place, job in enumerate(jobs[:actions]):
+        wait, limit, cores = now - job.submit, job.limit, job.cores
+        rows[place, 0], rows[place, 1] = wait / (wait + hour), limit / (limit + hour)
+        rows[place, 2], rows[place, 3], rows[place, 4] = cores / slots, cores <= free, free / slots
+    return observation

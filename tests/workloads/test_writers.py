@@ -230,8 +230,9 @@ def test_a_real_log_survives(shared, tmp_path, name):
     assert_same(read_trace(tmp_path / name), log, log.columns)
 
 
-def test_csv_cells_are_as_python_prints_them(monkeypatch):
-    monkeypatch.setattr("workloads._common.csv_text._MAX_PADDED", 50)
+@pytest.mark.parametrize("max_padded", [3, 30, 50])
+def test_csv_cells_are_as_python_prints_them(monkeypatch, max_padded):
+    monkeypatch.setattr("workloads._common.csv_text._MAX_PADDED", max_padded)
     whole = [0, 7, 10, 9999, 10_000, 10_001, 100_000_000, 1_700_000_009, 2**53 - 1]
     columns = {
         "whole": np.array(whole),

@@ -12,8 +12,8 @@ from workloads.table import Column, factorize
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _NEEDS_QUOTES = re.compile(r'[",\r\n]')
 _ROWS_AT_ONCE = 20_000
-_MAX_PADDED = 2**22  # characters of one column
-_PAD = b"\xff"  # no UTF-8 holds it
+_MAX_PADDED = 48  # characters of a cell
+_PAD, _GAP = b"\xff", b"\xfe"  # no UTF-8 holds either
 
 
 def guard_text(text: str) -> str:
@@ -36,6 +36,7 @@ def write_rows(stream: TextIO, columns: Sequence[Column], delimiter: str) -> Non
     """Write the rows alone.
 
     Cells are laid side by side as padded words of four bytes, and the padding is then deleted, all within NumPy.
+    A column with long cells leaves gaps, which are filled afterwards.
     """
     ends = _words([delimiter] * (len(columns) - 1) + ["\n"])
     for first in range(0, len(columns[0]), _ROWS_AT_ONCE):
@@ -45,16 +46,24 @@ def write_rows(stream: TextIO, columns: Sequence[Column], delimiter: str) -> Non
 
 def _write_batch(stream: TextIO, columns: list[Column], ends: Column) -> None:
     count = len(columns[0])
-    cells = [_digits(values) if _is_whole(values) else _distinct_cells(values) for values in columns]
-    longest = max((max(map(len, cell[0])) for cell in cells if isinstance(cell, tuple)), default=0)
-    if count > 1 and count * longest > _MAX_PADDED:
-        for half in (slice(count // 2), slice(count // 2, None)):
-            _write_batch(stream, [values[half] for values in columns], ends)
-        return
     words: list[Column] = []
-    for cell, end in zip(cells, ends, strict=True):
-        words += [*(_words(cell[0]).T[:, cell[1]] if isinstance(cell, tuple) else cell), np.broadcast_to(end, count)]
-    stream.write(np.array(words).T.tobytes().translate(None, _PAD).decode(errors="surrogatepass"))
+    long_cells: list[Column] = []
+    for values, end in zip(columns, ends, strict=True):
+        if _is_whole(values):
+            words += _digits(values)
+        else:
+            texts, codes = _distinct_cells(values)
+            if max(map(len, texts)) > _MAX_PADDED:
+                long_cells.append(np.array(texts, dtype=object)[codes])
+                words.append(np.broadcast_to(np.frombuffer(_GAP.ljust(4, _PAD), np.uint32), count))
+            else:
+                words += [*_words(texts).T[:, codes]]
+        words.append(np.broadcast_to(end, count))
+    between = np.array(words).T.tobytes().translate(None, _PAD).split(_GAP)
+    pieces = [""] * (2 * len(between) - 1)
+    pieces[::2] = [piece.decode(errors="surrogatepass") for piece in between]
+    pieces[1::2] = np.array(long_cells).T.ravel().tolist()
+    stream.write("".join(pieces))
 
 
 def _words(texts: list[str]) -> Column:
