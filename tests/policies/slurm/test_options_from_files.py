@@ -88,7 +88,7 @@ def test_sshare_gives_the_tree_and_each_associations_own_usage(options_of):
         ({"conf": "PreemptType=preempt/qos\nPreemptMode=REQUEUE,CANCEL"}, "just one of"),
         ({"conf": "PartitionName=p Nodes=n1 TRESBillingWeights=CPU=much"}, "CPU=much is not a weight"),
         ({"shares": "Account|User|FairShare\nroot||1\n"}, "Export it with `sshare -a -P`"),
-        ({"shares": "Account|User|RawUsage\nroot||lots\n"}, "line 2: RawUsage=lots must be a number"),
+        ({"shares": "Account|User|RawUsage\nroot||lots\n"}, "line 2: RawUsage=lots must be a whole number"),
     ],
 )
 def test_bad_values_are_named(options_of, files, message):
