@@ -7,8 +7,8 @@ from workloads import read_trace
 
 REFERENCES = [
     *(("kth", policy) for policy in ("fifo", "sjf", "easy", "easy-sjbf")),
-    *(("theta", policy) for policy in ("fifo", "easy", "easy-sjbf")),
-    *(("kth-tiefree", policy) for policy in ("easy", "conservative", "wfp")),
+    *((log, policy) for log in ("theta", "ctc", "sdsc") for policy in ("fifo", "easy", "easy-sjbf")),
+    *((log, policy) for log in ("kth-tiefree", "theta-tiefree") for policy in ("easy", "conservative", "wfp")),
     ("kth-overload", "easy"),
 ]
 
