@@ -13,21 +13,21 @@ def infer_dependencies(record: Record, room: Room, handover: float, capped: Colu
     if not record.tells_apart("user"):
         return np.full(len(record), -1)
     users = record.groups("user")
-    before = Lanes(users, record.start, record.end).just_ended(handover)
+    lanes = Lanes(users, record.start, record.end)
+    before = lanes.just_ended(handover)
     submit, rows = record.jobs["submit"], np.arange(len(record))
     earlier = (submit[before] < submit) | ((submit[before] == submit) & (before < rows))
     with_room = record.inside & (record.wait > record.patience) & room.just_before(record.start) & ~capped
     waited = with_room & (record.end[before] - record.ready > record.patience)
     nameable = record.named_once & record.named_once[before] & (record.end[before] > record.first)
     found = waited & earlier & nameable & (before >= 0)
-    chance = with_room * _chance_of_own_end(record, users, record.start - handover)
+    chance = with_room * _chance_of_own_end(record, lanes, record.start - handover)
     count, expected, variance = (np.bincount(users, one) for one in (found, chance, chance * (1 - chance)))
     return np.where(found & (count > expected + 2 * np.sqrt(variance))[users], before, -1)
 
 
-def _chance_of_own_end(record: Record, users: Column, times: Column) -> Column:
+def _chance_of_own_end(record: Record, lanes: Lanes, times: Column) -> Column:
     """A job that yields to a wider one's reservation also waits with room, and starts when any job ends."""
-    lanes = Lanes(users, record.start, record.end)
     own, running = lanes.usage().at(lanes.place(slice(None), times)), Usage.of(record.start, record.end).at(times)
     free = record.cluster.slot_count - record.usage.at(times)
     ends = np.diff(np.searchsorted(np.sort(record.end), [times, record.start], side="right"), axis=0)[0]
